@@ -1,0 +1,1 @@
+"""Map free text to the concepts of an ontology."""

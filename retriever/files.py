@@ -1,0 +1,57 @@
+"""Write a file so that it appears whole or not at all."""
+
+import errno
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from retriever.errors import RetrieverError
+
+_REPLACE_ATTEMPTS = 10
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a stream whose bytes take the place of `path` when the block ends without an error."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        _replace(draft, path)
+    except OSError as error:
+        raise write_error(path, error) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _replace(draft: Path, path: Path) -> None:
+    # Windows refuses while a reader or a virus scanner has the target open, which is usually brief.
+    for _ in range(_REPLACE_ATTEMPTS - 1):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.1)
+    draft.replace(path)
+
+
+def write_error(path: Path, error: OSError) -> RetrieverError:
+    """Say in the user's terms why `path` could not be written."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause = "the disk is full. Free some space and try again"
+    elif isinstance(error, PermissionError):
+        cause = "it is read-only or open in another program, such as Excel. Close it or choose another place"
+    elif isinstance(error, FileNotFoundError):
+        cause = f"the folder {path.parent} does not exist"
+    else:
+        cause = error.strerror or str(error)
+    return RetrieverError(f"Cannot write {path}: {cause}.")
