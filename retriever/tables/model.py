@@ -1,0 +1,54 @@
+"""What a caller asks of a table, and what it gets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+Cell: TypeAlias = str | int | float | Sequence["Cell"] | Mapping[str, "Cell"] | None
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """Overrides for what is otherwise detected. `delimiter` is a character, "tab", or "none" for plain lines."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column to look for: the header the user has `chosen`, else `role`, else the only one of `aliases` present.
+
+    `option` is the flag that sets `chosen`, for messages to name.
+    """
+
+    role: str
+    aliases: tuple[str, ...] = ()
+    chosen: str | None = None
+    option: str | None = None
+    required: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A row's cells, and the line of the file (or row of the sheet) where it starts, counted from 1."""
+
+    line: int
+    cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows as wide as `header`. `positions` maps each role found to its column; `digest` is the file's SHA-256."""
+
+    name: str
+    header: tuple[str, ...]
+    rows: list[Row]
+    positions: Mapping[str, int]
+    digest: str
+
+    def cell(self, row: Row, role: str) -> str:
+        """The row's cell for `role`, or "" if the table has no such column."""
+        position = self.positions.get(role)
+        return "" if position is None else row.cells[position]

@@ -1,0 +1,62 @@
+"""Write rows as an .xlsx workbook in which text stays text."""
+
+import io
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import xlsxwriter  # type: ignore[import-untyped]
+
+from retriever.errors import RetrieverError
+from retriever.tables.cells import encode, flatten
+from retriever.tables.lines import FORMULA_STARTS
+from retriever.tables.model import Cell
+
+MOST_ROWS = 1_048_576
+_MOST_COLUMNS = 16_384
+_LONGEST_CELL = 32_767
+_EXACT_BELOW = 10**15
+_WIDEST_COLUMN = 60
+
+
+def workbook_bytes(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
+    if len(header) > _MOST_COLUMNS:
+        raise _limit_error(f"a sheet holds at most {_MOST_COLUMNS:,} columns")
+    buffer = io.BytesIO()
+    # In memory, so that no patient's text is left in the temporary folder.
+    book = xlsxwriter.Workbook(buffer, {"in_memory": True})
+    sheet = book.add_worksheet("results")
+    bold = book.add_format({"bold": True})
+    # Without this, editing the cell and pressing Enter would turn it into a formula after all.
+    quoted = book.add_format({"quote_prefix": True})
+    widths = [8] * len(header)
+    for number, row in enumerate(chain([header], rows)):
+        if number >= MOST_ROWS:
+            raise _limit_error(f"a sheet holds at most {MOST_ROWS:,} rows")
+        for position, cell in enumerate(map(flatten, row)):
+            if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _EXACT_BELOW):
+                sheet.write(number, position, cell)
+            elif text := encode(str(cell)).decode():
+                style = bold if number == 0 else quoted if text.startswith(FORMULA_STARTS) else None
+                _write_text(sheet, number, position, text, style)
+                widths[position] = max(widths[position], len(text))
+    for position, width in enumerate(widths):
+        sheet.set_column(position, position, min(width + 2, _WIDEST_COLUMN))
+    sheet.freeze_panes(1, 0)
+    book.close()
+    return buffer.getvalue()
+
+
+def _write_text(sheet: Any, number: int, position: int, text: str, style: Any) -> None:
+    # Excel counts UTF-16 units, of which an emoji has two.
+    if len(text.encode("utf-16-le")) > 2 * _LONGEST_CELL:
+        raise _limit_error(f"row {number + 1}, column {position + 1} is over a cell's {_LONGEST_CELL:,} characters")
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own rich-text markup and copy it into the XML unescaped.
+        sheet.write_rich_string(number, position, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(number, position, text, style)
+
+
+def _limit_error(cause: str) -> RetrieverError:
+    return RetrieverError(f"Cannot write xlsx: {cause}. Write csv, tsv or jsonl instead.")
