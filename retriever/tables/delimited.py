@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from retriever.errors import RetrieverError
 from retriever.tables import layout
-from retriever.tables.layout import extent
+from retriever.tables.layout import extent, is_spaced
 from retriever.tables.model import Column, Row, Table
 from retriever.tables.source import Source
 from retriever.tables.splitting import UNSPLIT, sample, split, split_literally
@@ -23,9 +23,11 @@ def read_delimited(source: Source, content: str, columns: Sequence[Column], deli
     stated = None if delimiter is None else _parse_delimiter(delimiter)
     if stated == UNSPLIT:
         return _read_lines(source, split_literally(lines, UNSPLIT), columns)
+    if len(lines) > 2 and re.fullmatch(r"```\w*", lines[0]) and lines[-1] == "```":
+        # Pasted from Markdown. Here and below a line is blanked, not removed, so that line numbers stay true.
+        lines = ["", *lines[1:-1]]
     hint = re.fullmatch(r'"?sep=([^"])"?[,;\t ]*', lines[0], re.IGNORECASE)
     if hint:
-        # Blanked, not removed, so that line numbers stay true.
         lines[0], stated = "", stated or hint[1]
     tabular = stated is not None or source.suffix in _TABLE_SUFFIXES
     samples = {each: sample(lines, each)[bool(hint) :] for each in ((stated,) if stated else _DELIMITERS)}
@@ -38,8 +40,10 @@ def read_delimited(source: Source, content: str, columns: Sequence[Column], deli
         return _read_headless(source, lines, samples, columns, tabular=tabular)
     heading, best = max(found, key=lambda pair: (pair[0].merit, len(pair[0].row.cells)))
     header = heading.row
+    if len(header.cells) == 1:
+        _refuse_columns_below(source, header, samples)
     titles = [row for row in samples[best] if row.line < header.line]
-    spaced = best != "\t" and _is_spaced(header) and not header.cells[0].startswith(" ")
+    spaced = best != "\t" and is_spaced(header) and not header.cells[0].startswith(" ")
     rows = split(source.name, lines, best if len(header.cells) > 1 else UNSPLIT, header.line, spaced=spaced)
     return layout.headed_table(source, titles + rows, header.line, columns)
 
@@ -49,6 +53,18 @@ def _parse_delimiter(given: str) -> str:
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise RetrieverError(f"--delimiter must be one character other than a quote, 'tab' or 'none', not {given!r}.")
     return delimiter
+
+
+def _refuse_columns_below(source: Source, header: Row, samples: dict[str, list[Row]]) -> None:
+    """A lone known name above a table is a title, and the table's rows must not pass for texts."""
+    for delimiter, rows in samples.items():
+        below = [row for row in rows if row.line > header.line and extent(row)]
+        if below and _has_columns(below, delimiter, tabular=False):
+            first = layout.likely_header(below)
+            raise RetrieverError(
+                f"{source.name}, line {first.line}: the row has {len(first.cells)} cells but the header on line "
+                f"{header.line} has 1. Give every column a header, or --delimiter none if each line is one value."
+            )
 
 
 def _read_lines(source: Source, rows: list[Row], columns: Sequence[Column]) -> Table:
@@ -87,8 +103,8 @@ def _has_columns(rows: list[Row], delimiter: str, *, tabular: bool) -> bool:
     first = layout.likely_header(filled)
     if extent(first) < 2:
         return False
-    if delimiter != "\t" and _is_spaced(first):
-        return tabular and all(len(row.cells) == len(first.cells) for row in filled)
+    if delimiter != "\t" and is_spaced(first):
+        return all(len(row.cells) == len(first.cells) for row in filled) and (tabular or _looks_like_data(filled))
     rest = filled[filled.index(first) :]
     divided = sum(len(row.cells) > 1 for row in rest)
     if len(rest) == 1:
@@ -96,6 +112,7 @@ def _has_columns(rows: list[Row], delimiter: str, *, tabular: bool) -> bool:
     return 2 * divided > len(rest)
 
 
-def _is_spaced(row: Row) -> bool:
-    """Whether a space follows every delimiter, as in prose and in tables typed by hand."""
-    return len(row.cells) > 1 and all(cell.startswith(" ") for cell in row.cells[1:])
+def _looks_like_data(rows: list[Row]) -> bool:
+    """Whether rows with equally many spaced commas are too regular for prose: many cells, or a column of numbers."""
+    columns = list(zip(*(row.cells for row in rows[1:]), strict=True))
+    return len(rows) > 2 and (len(columns) > 2 or any(all(cell.strip().isdecimal() for cell in c) for c in columns))

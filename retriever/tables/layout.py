@@ -12,8 +12,8 @@ from retriever.tables.source import Source
 logger = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 100
-# In a single column nothing but its name tells a header from a value, so it is only sought near the top.
-_LIST_TITLE_ROWS = 6
+# Where its width does not tell a header from the rows above, it is only sought near the top.
+_MOST_TITLE_ROWS = 6
 
 
 @dataclass(frozen=True)
@@ -47,22 +47,39 @@ def find_heading(rows: Sequence[Row], columns: Sequence[Column], *, tabular: boo
             continue
         by_name = sum(header_key(own_name(column)) in keys for column in found)
         above, below = filled[:index], filled[index + 1 :]
-        set_apart = bool(above) and row.line > above[-1].line + 1
         heads_columns = extent(row) > 1 and 2 * sum(len(other.cells) > 1 for other in below) > len(below)
-        # One match may be a value that happens to read "reaction", and the rows above it would be lost as titles.
+        # One match may be a value that happens to read "reaction", so the rows around it have to agree.
         if len(found) > 1 or found[0].chosen is not None:
             credible = True
         elif not above:
             credible = bool(by_name) or tabular or extent(row) == 1 or heads_columns or not below
         elif extent(row) == 1:
-            narrow = all(extent(other) == 1 for other in above)
-            credible = tabular and narrow and index <= _LIST_TITLE_ROWS and (set_apart or bool(by_name))
+            credible = tabular and (_ends_titles(above, row) or (bool(by_name) and _tops_list(above)))
         else:
-            credible = heads_columns and all(extent(other) < extent(row) for other in above)
-            credible = credible or (heads_columns and set_apart and index <= _LIST_TITLE_ROWS)
-        if credible:
-            headings.append(Heading(row, (len(found), by_name, heads_columns, -row.line, extent(row))))
+            wider = all(extent(other) < extent(row) for other in above)
+            credible = heads_columns and (tabular or not is_spaced(row)) and (wider or _ends_titles(above, row))
+        if not credible:
+            continue
+        headings.append(Heading(row, (len(found), by_name, heads_columns, -row.line, extent(row))))
+        # A title has a gap or a wider row below it. This has neither, so a better match further down is data.
+        if heads_columns and below[0].line == row.line + 1 and extent(row) >= max(map(extent, below)):
+            break
     return max(headings, key=lambda heading: heading.merit, default=None)
+
+
+def _ends_titles(above: Sequence[Row], row: Row) -> bool:
+    """Whether the rows above are marked off from `row`, by a blank line or as # comments."""
+    gap = row.line > above[-1].line + 1 and len(above) <= _MOST_TITLE_ROWS
+    return gap or all(other.cells[0].startswith("#") for other in above)
+
+
+def _tops_list(above: Sequence[Row]) -> bool:
+    return len(above) <= _MOST_TITLE_ROWS and all(extent(other) == 1 for other in above)
+
+
+def is_spaced(row: Row) -> bool:
+    """Whether a space follows every delimiter, as in prose and in tables typed by hand."""
+    return len(row.cells) > 1 and all(cell.startswith(" ") for cell in row.cells[1:])
 
 
 def likely_header(rows: Sequence[Row]) -> Row:
@@ -85,6 +102,11 @@ def no_header_error(name: str, rows: Sequence[Row], columns: Sequence[Column], a
     absent = next((column for column in needed if not accepted_keys(column) & keys), None)
     if absent is None:
         return RetrieverError(f"{name}, line {header.line}: this looks like the header. Delete the rows above it.")
+    names = accepted_keys(absent)
+    for row in rows[: _MOST_TITLE_ROWS + 1]:
+        if names & set(map(header_key, row.cells)) and row.line > header.line:
+            advice += f" If line {row.line} is the header, delete the rows above it."
+            break
     return missing_error(name, header.cells, absent, advice)
 
 
@@ -111,7 +133,7 @@ def list_table(source: Source, rows: Sequence[Row], column: Column) -> Table:
     start = next(index for index, row in enumerate(rows) if extent(row))
     report(source.name, "skipped %s left blank at the top", [row.line for row in rows[:start]])
     names = accepted_keys(column)
-    suspects = [row.line for row in rows[1 : _LIST_TITLE_ROWS + 1] if extent(row) and header_key(row.cells[0]) in names]
+    suspects = [row.line for row in rows[1 : _MOST_TITLE_ROWS + 1] if extent(row) and header_key(row.cells[0]) in names]
     report(source.name, "read as a value %s that may be a header. If so, delete the rows above it", suspects[:1])
     return Table(source.name, (column.role,), _shape(source.name, rows[start:], 1), {column.role: 0}, source.digest)
 
@@ -132,7 +154,7 @@ def _shape(name: str, body: Sequence[Row], width: int) -> list[Row]:
 
 
 def report(name: str, message: str, lines: Sequence[int]) -> None:
-    """Log `message` with its %s filled by a count of rows and their lines. Cells may be patients' words: never those."""
+    """Log `message` with its %s filled by a count of rows and their lines. Never cells, which are patients' words."""
     if lines:
         shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
         rows = f"1 row (line {shown})" if len(lines) == 1 else f"{len(lines)} rows (lines {shown})"

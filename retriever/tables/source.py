@@ -99,7 +99,7 @@ def decode(source: Source, encoding: str | None) -> str:
             raise RetrieverError(f"{name} is {kind}.")
     encoding = next((marked for marks, marked in _MARKS if data.startswith(marks)), encoding)
     if encoding is None and b"\0" in data:
-        raise _binary_error(name)
+        raise _binary_error(name, data.count(b"\n", 0, data.index(b"\0")) + 1)
     try:
         content = _decode_unmarked(name, data) if encoding is None else data.decode(encoding)
     except LookupError as error:
@@ -111,7 +111,7 @@ def decode(source: Source, encoding: str | None) -> str:
             "Mend that character, save the file again as UTF-8, or name its encoding with --encoding."
         ) from error
     if "\0" in content:
-        raise _binary_error(name)
+        raise _binary_error(name, content.count("\n", 0, content.index("\0")) + 1)
     # CR CR LF is what a program writes when it adds CRLF to a file that Windows opened as text.
     return re.sub(r"\r\r\n|\r\n?", "\n", content.lstrip("\ufeff").removesuffix("\x1a"))
 
@@ -128,8 +128,8 @@ def _decode_unmarked(name: str, data: bytes) -> str:
     return content
 
 
-def _binary_error(name: str) -> RetrieverError:
+def _binary_error(name: str, line: int) -> RetrieverError:
     return RetrieverError(
-        f"{name} holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark. "
-        "Save it as CSV or .xlsx, or give --encoding utf-16-le (or utf-16-be)."
+        f"{name}, line {line}: a NUL byte, so the file is binary, damaged, or UTF-16 without a byte-order mark. "
+        "Save it as CSV or .xlsx, remove the byte, or give --encoding utf-16-le (or utf-16-be)."
     )
