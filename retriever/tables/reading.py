@@ -8,18 +8,18 @@ from retriever.errors import RetrieverError
 from retriever.tables.delimited import read_delimited
 from retriever.tables.jsonl import is_jsonl, read_jsonl
 from retriever.tables.model import Column, Table, TableOptions
-from retriever.tables.source import decode, load
+from retriever.tables.source import Source, decode, load_source
 
 _DETECT = TableOptions()
 
 
-def read_table(source: str | Path, columns: Sequence[Column], options: TableOptions = _DETECT) -> Table:
+def read_table(source: str | Path | Source, columns: Sequence[Column], options: TableOptions = _DETECT) -> Table:
     """Read the table in a file, or on standard input if `source` is "-".
 
     `columns` are what finds the delimiter, the sheet and the header row. Options that do not apply to the file's
     format are ignored, so one set can serve all the files of a command.
     """
-    loaded = load(source)
+    loaded = load_source(source)
     if loaded.data.startswith(b"PK\x03\x04"):
         from retriever.tables.workbook import read_workbook
 

@@ -45,13 +45,16 @@ class Text:
     digest: str
 
 
-def read_text(source: str | Path, encoding: str | None = None) -> Text:
+def read_text(source: str | Path | Source, encoding: str | None = None) -> Text:
     """Read a text file, gzipped or not; "-" is standard input."""
-    loaded = load(source)
+    loaded = load_source(source)
     return Text(loaded.name, decode(loaded, encoding), loaded.digest)
 
 
-def load(source: str | Path) -> Source:
+def load_source(source: str | Path | Source) -> Source:
+    """Read the bytes once, for a caller that must look at them before it knows which reader to call."""
+    if isinstance(source, Source):
+        return source
     piped = str(source) == "-"
     name = "standard input" if piped else str(source)
     data = sys.stdin.buffer.read() if piped else _read_file(Path(source))

@@ -1,0 +1,57 @@
+"""The `retriever` command. Each subcommand is imported only when it is used."""
+
+import logging
+from importlib import import_module
+from typing import Any
+
+import click
+
+from retriever.errors import RetrieverError
+
+_COMMANDS = ("build-index", "normalize", "evaluate", "info")
+
+
+class _Mistake(click.ClickException):
+    exit_code = 2
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), err=True)
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"retriever.commands.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, handler = logging.getLogger("retriever"), _Messages()
+        level = logger.level
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except RetrieverError as error:
+            raise _Mistake(str(error)) from error
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # On Windows click expands "*", "~" and "%NAME%" in arguments, and ours are users' texts.
+        return super().main(*args, **{"windows_expand_args": False, **kwargs})
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="term-retriever")
+def main() -> None:
+    """Map free text to the concepts of an ontology.
+
+    Try: retriever normalize "my hair is falling out"
+    """

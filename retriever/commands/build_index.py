@@ -1,0 +1,49 @@
+"""`retriever build-index`"""
+
+import logging
+from pathlib import Path
+
+import click
+
+from retriever.commands import options
+from retriever.datasets.table import Layout
+from retriever.normalizer import Normalizer
+from retriever.ontology.detection import read_ontology
+from retriever.store import check_target, read_manifest
+from retriever.summary import contents
+
+logger = logging.getLogger(__name__)
+
+
+@click.command("build-index")
+@click.argument("ontology")
+@click.option("-o", "--output", required=True, type=options.FOLDER, metavar="DIR", help="The index folder to write.")
+@options.examples
+@options.model
+@options.pooling
+@options.search
+@options.device
+@options.overwrite
+@options.layout("text", "label", "document")
+def command(
+    ontology: str,
+    output: Path,
+    example_files: tuple[str, ...],
+    model: str,
+    pooling: str | None,
+    search: str,
+    device: str,
+    overwrite: bool,
+    layout: Layout,
+) -> None:
+    """Index an ontology and any coded examples.
+
+    ONTOLOGY is an OBO file, a table, a MedDRA ASCII folder, or "hpo".
+    """
+    check_target(output, overwrite=overwrite)
+    examples = options.read_examples(example_files, layout)
+    normalizer = Normalizer.build(
+        read_ontology(ontology, layout.options), examples, model=model, pooling=pooling, search=search, device=device
+    )
+    normalizer.save(output, overwrite=overwrite)
+    logger.info("Wrote %s: %s.", output, contents(read_manifest(output).about))

@@ -1,0 +1,32 @@
+"""`retriever info`"""
+
+import json
+from pathlib import Path
+
+import click
+
+from retriever.builtin import builtin_folder
+from retriever.commands import options
+from retriever.errors import RetrieverError
+from retriever.store import read_consistently
+from retriever.summary import summarize, summary_lines
+
+
+@click.command("info")
+@click.argument("folder", required=False, type=options.FOLDER, metavar="[DIR]")
+@options.index
+@options.as_json
+def command(folder: Path | None, index: Path | None, as_json: bool) -> None:
+    """Say what an index holds, and check its files."""
+    if folder and index:
+        raise click.UsageError("Name the index once: as DIR or with --index.")
+    if not (folder or index or builtin_folder().exists()):
+        raise RetrieverError(
+            "Name an index folder. The built-in HPO index is built by the first `retriever normalize`."
+        )
+    summary = read_consistently(folder or index or builtin_folder(), summarize)
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+    else:
+        for label, value in summary_lines(summary).items():
+            click.echo(f"{label:<10}{value}")

@@ -1,0 +1,69 @@
+"""`retriever normalize`"""
+
+import logging
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from retriever.commands import options
+from retriever.datasets.table import Layout, read_texts
+from retriever.ranking.columns import ResultColumns
+from retriever.tables import FORMATS, merge_headers, plan_output, write_table
+from retriever.wording import counted
+
+logger = logging.getLogger(__name__)
+
+
+@click.command("normalize")
+@click.argument("texts", nargs=-1, metavar="[TEXT]...")
+@options.index
+@click.option("-i", "--input", "source", metavar="FILE", help="A table or a list of texts; - is standard input.")
+@click.option("-o", "--output", metavar="FILE", help="Where to write; its extension sets the format.")
+@click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: table on a terminal, tsv in a pipe]")
+@click.option("--top-k", type=click.IntRange(min=1), metavar="K", help="List the K best concepts for each text.")
+@options.ranker
+@options.sources
+@options.device
+@options.layout("text")
+def command(
+    texts: tuple[str, ...],
+    index: Path | None,
+    source: str | None,
+    output: str | None,
+    format_: str | None,
+    top_k: int | None,
+    ranker: str | None,
+    sources: frozenset[str],
+    device: str,
+    layout: Layout,
+) -> None:
+    """Find the concept that each text means."""
+    if texts and source:
+        raise click.UsageError("Give texts as arguments or with --input, not both.")
+    if not texts and not source and sys.stdin.isatty():
+        raise click.UsageError('Give some text, as in: retriever normalize "weak knees", or a file with --input.')
+    destination = plan_output(output, format_, [] if texts else [source or "-"])
+    if texts:
+        if len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113 (it never raises)
+            logger.warning("The argument is taken as a text. To read the file of that name, put --input before it.")
+        # Bytes that the terminal's encoding does not explain arrive as surrogates, which no format can hold.
+        texts = tuple(text.encode(errors="replace").decode() for text in texts)
+        header, given = ["text"], [[text] for text in texts]
+    else:
+        table = read_texts(source or "-", layout)
+        header, given = list(table.header), [list(row.cells) for row in table.rows]
+        texts = tuple(table.cell(row, "text") for row in table.rows)
+
+    normalizer = options.open_index(index, device)
+    results = normalizer.normalize(texts, top_k=top_k or 1, sources=sources, ranker=ranker)
+    candidates = None if top_k is None else "nested" if destination.format == "jsonl" else "rows"
+    columns = ResultColumns(normalizer._detail_columns(), candidates)
+    rows = ([*cells, *added] for cells, result in zip(given, results, strict=True) for added in columns.rows(result))
+    write_table(destination, merge_headers(header, columns.header), rows)
+    if destination.path:
+        unmatched = sum(result.decision == "no_match" for result in results)
+        logger.info(
+            "Wrote %s: %s, %s with no match.", destination.path, counted(len(results), "text"), f"{unmatched:,}"
+        )

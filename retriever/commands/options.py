@@ -1,0 +1,100 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from retriever.builtin import load_builtin
+from retriever.datasets.example import Example
+from retriever.datasets.table import Layout, examples_of, read_coded
+from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
+from retriever.errors import RetrieverError
+from retriever.index.entries import check_sources
+from retriever.index.index import SEARCHES
+from retriever.normalizer import RANKERS, Normalizer
+from retriever.tables import TableOptions
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+FOLDER = click.Path(path_type=Path)
+
+index = click.option("--index", type=FOLDER, metavar="DIR", help="An index folder.  [default: the built-in HPO index]")
+device = click.option(
+    "--device",
+    default="cpu",
+    show_default=True,
+    metavar="DEVICE",
+    help="cpu, cuda, cuda:N, mps, or auto for a GPU if there is one.",
+)
+ranker = click.option("--ranker", type=click.Choice(RANKERS), help="How candidates are ordered.")
+sources = click.option(
+    "--sources",
+    metavar="LIST",
+    callback=lambda _context, _parameter, value: check_sources(value),
+    help="Search only some entries: any of name,synonym,example.  [default: all]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+examples = click.option(
+    "--examples", "example_files", multiple=True, metavar="FILE", help="A table of coded texts. May be repeated."
+)
+model = click.option(
+    "--model",
+    default=DEFAULT_MODEL,
+    show_default=True,
+    metavar="NAME_OR_DIR",
+    help="A hub name, a model folder or an index folder.",
+)
+pooling = click.option("--pooling", type=click.Choice(POOLINGS), help="Override the model's own pooling.")
+search = click.option(
+    "--search",
+    type=click.Choice(SEARCHES),
+    default="auto",
+    show_default=True,
+    help="auto takes the ANN index from 200,000 entries.",
+)
+overwrite = click.option("--overwrite", is_flag=True, help="Replace the index that is there.")
+
+_COLUMN_HELP = {"text": "the texts", "label": "the gold labels", "document": "the documents' ids"}
+
+
+def layout(*roles: str) -> Decorator:
+    """Add the options for reading tables with these columns, and pass them on as one `layout`."""
+    added = [
+        *(
+            click.option(f"--{role}-column", metavar="NAME", help=f"The column with {_COLUMN_HELP[role]}.")
+            for role in roles
+        ),
+        click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
+        click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8, UTF-16 or cp1252."),
+        click.option(
+            "--delimiter", metavar="CHAR", help="A character, 'tab', or 'none' for plain lines.  [default: detected]"
+        ),
+    ]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def bundled(*, sheet: str | None, encoding: str | None, delimiter: str | None, **values: Any) -> Any:
+            columns = {f"{role}_column": values.pop(f"{role}_column") for role in roles}
+            return command(layout=Layout(TableOptions(sheet, encoding, delimiter), **columns), **values)
+
+        return functools.reduce(lambda wrapped, option: option(wrapped), reversed(added), bundled)
+
+    return decorate
+
+
+def open_index(folder: Path | None, device: str) -> Normalizer:
+    return load_builtin(device) if folder is None else Normalizer.load(folder, device=device)
+
+
+def read_examples(files: Iterable[str], layout: Layout) -> list[Example]:
+    examples = []
+    for file in files:
+        table = read_coded(file, layout)
+        if not table.rows:
+            raise RetrieverError(f"{table.name} has a header but no rows.")
+        examples += examples_of(table)
+    return examples

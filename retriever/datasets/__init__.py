@@ -1,0 +1,1 @@
+"""Coded examples: reading them, and tying their labels to an ontology."""

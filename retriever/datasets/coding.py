@@ -1,0 +1,119 @@
+"""Tie examples to an ontology's concepts, and report every one that cannot be."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from retriever.datasets.example import Example
+from retriever.errors import RetrieverError
+from retriever.folding import fold
+from retriever.ontology.labels import Labels, Target
+from retriever.wording import counted, on_lines
+
+logger = logging.getLogger(__name__)
+
+_MOST_LABELS_LISTED = 50
+_MOST_LABEL_CHARACTERS = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Coded:
+    """One text of an example with one of its concepts. `code` is the lower-level code, if the label gave one."""
+
+    text: str
+    concept_id: str
+    code: str
+    example: Example
+
+
+def parts_of(text: str) -> list[str]:
+    """The parts of a composite mention.
+
+    >>> parts_of("breast cancer|ovarian cancer"), parts_of("|")
+    (['breast cancer', 'ovarian cancer'], ['|'])
+    """
+    return [part for part in text.split("|") if fold(part)] or [text]
+
+
+def resolve_labels(examples: Sequence[Example], labels: Labels, *, fate: str) -> list[dict[str, Target | None]]:
+    """Each example's labels with their targets. `fate` tells the user what becomes of those that have none."""
+    resolved = [_resolve(example.label.strip(), labels) for example in examples]
+    unknown: dict[str, list[Example]] = defaultdict(list)
+    for example, targets in zip(examples, resolved, strict=True):
+        for label, target in targets.items():
+            if target is None:
+                unknown[label].append(example)
+    if unknown:
+        listing = _list_unknown(unknown, labels)
+        labelled = [targets for targets in resolved if targets]
+        if 2 * (lost := sum(not any(targets.values()) for targets in labelled)) > len(labelled):
+            raise RetrieverError(
+                f"The labels of {lost:,} of {counted(len(labelled), 'example')} do not fit this ontology. "
+                f"Check the ontology and --label-column.\n{listing}"
+            )
+        logger.warning("%s cannot be matched to a concept (%s):\n%s", counted(len(unknown), "label"), fate, listing)
+    replaced = [
+        e for e, found in zip(examples, resolved, strict=True) if any(t and t.replaces_obsolete for t in found.values())
+    ]
+    report(replaced, "with an obsolete label, taken as its replacement")
+    return resolved
+
+
+def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
+    """The examples as texts of concepts. A composite mention gives its nth part to its nth label."""
+    coded, no_text, no_label, uneven = [], [], [], []
+    for example, targets in zip(examples, resolve_labels(examples, labels, fate="left out"), strict=True):
+        parts = parts_of(example.text) if len(targets) > 1 else [example.text]
+        if not fold(example.text):
+            no_text.append(example)
+        elif not targets:
+            no_label.append(example)
+        elif len(parts) not in (1, len(targets)):
+            uneven.append(example)
+        else:
+            pairs = zip(parts * len(targets) if len(parts) == 1 else parts, targets.values(), strict=True)
+            coded += [Coded(text, target.concept_id, target.code, example) for text, target in pairs if target]
+    report(no_text, "left out for having no text")
+    report(no_label, "left out for having no label")
+    report(uneven, "left out for having more parts than labels, or fewer")
+    if examples and not coded:
+        raise RetrieverError("No example has both a text and a label. Check --text-column and --label-column.")
+    return coded
+
+
+def report(examples: Sequence[Example], what: str) -> None:
+    if examples:
+        logger.warning("%s %s (%s).", counted(len(examples), "example"), what, _places(examples))
+
+
+def _resolve(label: str, labels: Labels) -> dict[str, Target | None]:
+    if not label:
+        return {}
+    if whole := labels.resolve(label):
+        return {label: whole}
+    targets: dict[str, Target | None] = {}
+    for piece in filter(None, map(str.strip, label.split("|"))):
+        # "+" joins labels too, but it also occurs within names ("CD4+ count").
+        joined = {part.strip(): labels.resolve(part) for part in piece.split("+")}
+        target = labels.resolve(piece)
+        targets |= joined if target is None and any(joined.values()) and all(joined) else {piece: target}
+    return targets
+
+
+def _list_unknown(unknown: dict[str, list[Example]], labels: Labels) -> str:
+    commonest = sorted(unknown, key=lambda label: -len(unknown[label]))[:_MOST_LABELS_LISTED]
+    lines = [
+        f"  {_places(unknown[label])}: {label[:_MOST_LABEL_CHARACTERS]!r} {labels.explain(label)}"
+        for label in commonest
+    ]
+    if len(unknown) > len(commonest):
+        lines.append(f"  and {len(unknown) - len(commonest):,} rarer labels")
+    return "\n".join(lines)
+
+
+def _places(examples: Sequence[Example]) -> str:
+    lines: dict[str, list[int]] = defaultdict(list)
+    for example in examples:
+        lines[example.file].append(example.line)
+    return "; ".join(f"{file}, {on_lines(at)}" if file else on_lines(at, "example") for file, at in lines.items())

@@ -1,0 +1,59 @@
+"""A text that someone has coded."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from retriever.errors import RetrieverError
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A text and its label as given: an id, an alternative or lower-level id, a preferred name or a synonym."""
+
+    text: str
+    label: str
+    document: str = ""
+    # Where it was read, for messages.
+    file: str = field(default="", compare=False)
+    line: int = field(default=0, compare=False)
+
+
+ExampleLike = Example | tuple[str, str] | tuple[str, str, str]
+
+
+def as_text(value: object, what: str) -> str:
+    """A string as it is, and the missing values of Python, numpy and pandas as an empty one."""
+    if isinstance(value, str):
+        return value
+    if value is None or str(value) in ("nan", "<NA>"):
+        return ""
+    raise RetrieverError(f"{what} must be a string, not {type(value).__name__}. With pandas, read with dtype=str.")
+
+
+def as_examples(given: Iterable[ExampleLike]) -> list[Example]:
+    examples = []
+    for number, item in enumerate(given, 1):
+        if isinstance(item, Example):
+            examples.append(item)
+        elif isinstance(item, tuple | list) and len(item) in (2, 3):
+            text = as_text(item[0], f"The text of example {number}")
+            label = as_text(item[1], f"The label of example {number}")
+            examples.append(Example(text, label, str(item[-1]) if len(item) == 3 else "", line=number))
+        else:
+            raise RetrieverError(f"Example {number} must be (text, label) or (text, label, document).")
+    return examples
+
+
+def digests(examples: Iterable[Example]) -> list[dict[str, str | int]]:
+    """Each file's name, rows, and a hash of its texts, labels and documents that saving it anew does not change."""
+    by_file: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
+    for example in examples:
+        by_file[example.file].append((example.text, example.label, example.document))
+    return [
+        {"file": Path(file).name, "rows": len(rows), "sha256": hashlib.sha256(json.dumps(rows).encode()).hexdigest()}
+        for file, rows in by_file.items()
+    ]

@@ -1,0 +1,42 @@
+"""Find the texts and the coded examples in users' tables."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from retriever.datasets.example import Example
+from retriever.tables import Column, Table, TableOptions, read_table
+
+_TEXT = ("mention", "verbatim", "verbatim_term", "reported_term", "aeterm", "ae", "phrase", "source_name", "texts")
+_LABEL = ("label", "concept_id", "code", "term", "preferred_term", "pt", "pt_code", "pt_name", "aedecod")
+_DOCUMENT = ("document_id", "doc", "doc_id", "samp_id", "pmid", "case_id", "report_id")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a table of texts. What is left as None is detected."""
+
+    options: TableOptions = TableOptions()  # noqa: RUF009 (it is frozen)
+    text_column: str | None = None
+    label_column: str | None = None
+    document_column: str | None = None
+
+    @property
+    def text(self) -> Column:
+        return Column("text", _TEXT, self.text_column, "--text-column")
+
+
+def read_texts(source: str | Path, layout: Layout) -> Table:
+    return read_table(source, [layout.text], layout.options)
+
+
+def read_coded(source: str | Path, layout: Layout) -> Table:
+    label = Column("concept", _LABEL, layout.label_column, "--label-column")
+    document = Column("document", _DOCUMENT, layout.document_column, "--document-column", required=False)
+    return read_table(source, [layout.text, label, document], layout.options)
+
+
+def examples_of(table: Table) -> list[Example]:
+    return [
+        Example(table.cell(row, "text"), table.cell(row, "concept"), table.cell(row, "document"), table.name, row.line)
+        for row in table.rows
+    ]

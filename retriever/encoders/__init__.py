@@ -1,0 +1,1 @@
+"""Text encoders: finding a model, converting it once, and running it."""

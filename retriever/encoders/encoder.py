@@ -1,0 +1,15 @@
+"""What every back end does."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+
+class Encoder(Protocol):
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """One unit vector for each of one or more texts. A text's vector does not depend on the others."""
+        ...

@@ -1,0 +1,58 @@
+"""Encode on a CPU with onnxruntime.
+
+Texts of equal token length share a batch, so nothing is padded, and each core runs batches of its own, which is
+faster than splitting one batch among the cores.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from retriever.cores import usable_cores
+from retriever.encoders.encoder import Vectors
+
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+_BATCH_TOKENS = 384
+
+Tokens = tuple[int, ...]
+
+
+class OnnxEncoder:
+    def __init__(self, folder: Path, prefix: str) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import.
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._prefix = prefix
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        tokens = [tuple(item.ids) for item in self._tokenizer.encode_batch_fast([self._prefix + t for t in texts])]
+        by_length: dict[int, list[Tokens]] = defaultdict(list)
+        for sequence in dict.fromkeys(tokens):
+            by_length[len(sequence)].append(sequence)
+        batches = []
+        for length, group in sorted(by_length.items(), reverse=True):
+            size = max(1, _BATCH_TOKENS // length)
+            batches += [group[start : start + size] for start in range(0, len(group), size)]
+        if len(batches) == 1:
+            vectors = self._run(batches[0])
+        else:
+            with ThreadPoolExecutor(usable_cores()) as pool:
+                vectors = np.concatenate(list(pool.map(self._run, batches)))
+        row = {sequence: at for at, sequence in enumerate(sequence for batch in batches for sequence in batch)}
+        return vectors[[row[sequence] for sequence in tokens]]
+
+    def _run(self, batch: list[Tokens]) -> Vectors:
+        vectors: Vectors = self._session.run(None, {"input_ids": np.array(batch, dtype=np.int64)})[0]
+        return vectors

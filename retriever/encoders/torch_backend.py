@@ -1,0 +1,39 @@
+"""Encode with sentence-transformers: on a GPU, or where a model does not export to ONNX."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from retriever.encoders.encoder import Vectors
+from retriever.encoders.loading import open_folder
+from retriever.errors import RetrieverError
+
+
+def pick_device(wanted: str) -> str:
+    """The torch device for "auto", "cpu", "cuda", "cuda:N" or "mps"."""
+    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    if wanted == "auto":
+        return next(kind for kind, count in present.items() if count)
+    kind, _, number = wanted.partition(":")
+    if kind not in present or not (number or "0").isdecimal():
+        raise RetrieverError(f"Unknown --device {wanted!r}. Choose auto, cpu, cuda, cuda:N or mps.")
+    if int(number or 0) >= present[kind]:
+        raise RetrieverError(f"torch {torch.__version__} finds no device {wanted!r} here. Use --device cpu or auto.")
+    return wanted
+
+
+class TorchEncoder:
+    def __init__(self, folder: Path, device: str) -> None:
+        self._model = open_folder(folder, device)
+        self._batch_size = 64 if device == "cpu" else 256
+        self._lock = threading.Lock()  # The tokenizer changes its own settings on each call.
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        with self._lock:
+            vectors = self._model.encode(
+                list(texts), batch_size=self._batch_size, normalize_embeddings=True, show_progress_bar=False
+            )
+        return np.asarray(vectors, dtype=np.float32)

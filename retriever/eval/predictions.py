@@ -1,0 +1,42 @@
+"""Judged rows as the columns of a predictions file."""
+
+from retriever.eval.evaluation import Judged
+from retriever.ontology.ontology import Ontology
+from retriever.tables import Cell
+
+COLUMNS = (
+    "gold_id",
+    "gold_name",
+    "concept_id",
+    "concept_name",
+    "score",
+    "matched_text",
+    "matched_source",
+    "flags",
+    "correct",
+    "gold_rank",
+    "subset",
+    "new_text",
+)
+
+
+def prediction_cells(row: Judged, ontology: Ontology) -> list[Cell]:
+    """Several gold concepts, and the answers for the parts of a composite, are joined by "|"."""
+
+    def joined(field: str) -> str:
+        return "|".join(getattr(answer, field) or "" for answer in row.answers)
+
+    return [
+        "|".join(row.gold),
+        "|".join(ontology[concept_id].name if concept_id in ontology else "" for concept_id in row.gold),
+        joined("concept_id"),
+        joined("concept_name"),
+        min((answer.score for answer in row.answers if answer.score is not None), default=None),
+        joined("matched_text"),
+        joined("matched_source"),
+        list(dict.fromkeys(flag for answer in row.answers for flag in answer.flags)),
+        int(row.rank == 1) if row.gold else None,
+        row.rank,
+        row.subset,
+        int(row.new_text),
+    ]

@@ -1,0 +1,1 @@
+"""Entries (names, synonyms and examples), their vectors, and search over them."""

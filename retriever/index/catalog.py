@@ -1,0 +1,152 @@
+"""An index's concepts, entries and examples, in SQLite, so that a query reads only the rows that it needs."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from retriever.datasets.coding import Coded
+from retriever.index.entries import Entry
+from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
+from retriever.ontology.ontology import Ontology
+
+_FILE = "catalog.sqlite"
+_SCHEMA = """
+CREATE TABLE concepts (id TEXT PRIMARY KEY, name TEXT, is_group INTEGER, body TEXT) WITHOUT ROWID;
+CREATE TABLE obsolete (id TEXT PRIMARY KEY, name TEXT, body TEXT) WITHOUT ROWID;
+CREATE TABLE entries (
+    row INTEGER PRIMARY KEY, concept_id TEXT, source TEXT, text TEXT, folded TEXT, scope TEXT, code TEXT, votes INTEGER
+);
+CREATE INDEX entries_by_text ON entries (folded);
+CREATE INDEX entries_with_code ON entries (concept_id) WHERE code != '';
+CREATE TABLE examples (
+    concept_id TEXT, code TEXT, part TEXT, text TEXT, label TEXT, document TEXT, file TEXT, line INTEGER
+);
+"""
+_ENTRY = "SELECT row, concept_id, source, text, folded, scope, code, votes FROM entries"
+
+
+class Catalog:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._lock = threading.Lock()
+
+    @classmethod
+    def create(cls, ontology: Ontology, entries: Sequence[Entry], examples: Sequence[Coded]) -> "Catalog":
+        connection = sqlite3.connect(":memory:", check_same_thread=False)
+        connection.executescript(_SCHEMA)
+        with connection:
+            for is_group, terms in enumerate((list(ontology), list(ontology.groups.values()))):
+                rows = ((term.id, term.name, is_group, _body(term)) for term in terms)
+                connection.executemany("INSERT INTO concepts VALUES (?, ?, ?, ?)", rows)
+            connection.executemany(
+                "INSERT INTO obsolete VALUES (?, ?, ?)",
+                (
+                    (
+                        t.id,
+                        t.name,
+                        json.dumps({"replaced_by": t.replaced_by, "consider": t.consider, "alt_ids": t.alt_ids}),
+                    )
+                    for t in ontology.obsolete.values()
+                ),
+            )
+            connection.executemany(
+                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (row, e.concept_id, e.source, e.text, e.folded, e.scope, e.code, e.votes)
+                    for row, e in enumerate(entries)
+                ),
+            )
+            connection.executemany(
+                "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (
+                        c.concept_id,
+                        c.code,
+                        c.text,
+                        c.example.text,
+                        c.example.label,
+                        c.example.document,
+                        Path(c.example.file).name,
+                        c.example.line,
+                    )
+                    for c in examples
+                ),
+            )
+        return cls(connection)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Catalog":
+        # "immutable" needs no locks or journal, so it works on read-only and network drives. The empty authority
+        # is the only one that SQLite accepts, and a UNC path's host must follow it as part of the path.
+        address = (folder / _FILE).as_uri().removeprefix("file:")
+        address = address if address.startswith("///") else f"//{address}"
+        return cls(sqlite3.connect(f"file:{address}?immutable=1", uri=True, check_same_thread=False))
+
+    def save(self, folder: Path) -> None:
+        try:
+            with self._lock, closing(sqlite3.connect(folder / _FILE)) as copy:
+                self._connection.backup(copy)
+        except sqlite3.OperationalError as error:
+            raise OSError(str(error)) from error
+
+    def concept(self, concept_id: str) -> Concept:
+        return _concept(*self._query("SELECT id, name, body FROM concepts WHERE id = ?", concept_id)[0])
+
+    def entries(self, rows: Iterable[int]) -> dict[int, Entry]:
+        return self._entries("row IN (SELECT value FROM json_each(?))", json.dumps(list(rows)))
+
+    def entries_with_text(self, folded: str) -> dict[int, Entry]:
+        return self._entries("folded = ?", folded)
+
+    def current_terms(self, concept_id: str) -> dict[int, Entry]:
+        """The entries of a concept that are current lower-level terms."""
+        return self._entries("concept_id = ? AND code != '' AND source != 'example'", concept_id)
+
+    def example_concepts(self) -> set[str]:
+        return {concept_id for (concept_id,) in self._query("SELECT DISTINCT concept_id FROM examples")}
+
+    def ontology(self, origin: Origin) -> Ontology:
+        concepts, groups = (
+            [_concept(*row) for row in self._query("SELECT id, name, body FROM concepts WHERE is_group = ?", is_group)]
+            for is_group in (0, 1)
+        )
+        obsolete = (
+            Obsolete(term_id, name, **{key: tuple(ids) for key, ids in json.loads(body).items()})
+            for term_id, name, body in self._query("SELECT id, name, body FROM obsolete")
+        )
+        return Ontology(concepts, groups=groups, obsolete=obsolete, origin=origin)
+
+    def _entries(self, condition: str, value: str) -> dict[int, Entry]:
+        return {row: Entry(*fields) for row, *fields in self._query(f"{_ENTRY} WHERE {condition}", value)}
+
+    def _query(self, statement: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._connection.execute(statement, values).fetchall()
+
+
+def _body(concept: Concept) -> str:
+    body = {
+        "synonyms": [(s.text, s.scope, s.code, s.current) for s in concept.synonyms],
+        "parents": concept.parents,
+        "alt_ids": concept.alt_ids,
+        "definition": concept.definition,
+        "details": dict(concept.details),
+    }
+    return json.dumps({key: value for key, value in body.items() if value}, ensure_ascii=False)
+
+
+def _concept(concept_id: str, name: str, stored: str) -> Concept:
+    body = json.loads(stored)
+    return Concept(
+        concept_id,
+        name,
+        synonyms=tuple(Synonym(*fields) for fields in body.get("synonyms", ())),
+        parents=tuple(body.get("parents", ())),
+        alt_ids=tuple(body.get("alt_ids", ())),
+        definition=body.get("definition", ""),
+        details=body.get("details", {}),
+    )

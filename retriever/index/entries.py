@@ -1,0 +1,87 @@
+"""Everything known about a concept is an entry: its name, its synonyms and the texts coded to it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from retriever.datasets.coding import Coded
+from retriever.errors import RetrieverError
+from retriever.folding import fold
+from retriever.ontology.concept import Concept, Synonym
+from retriever.ontology.ontology import Ontology
+
+SOURCES = ("name", "synonym", "example")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One folded text of one concept from one source."""
+
+    concept_id: str
+    source: str
+    text: str
+    folded: str
+    scope: str = "exact"
+    code: str = ""  # The current lower-level term (LLT) that the entry stands for, if any.
+    votes: int = 0  # How many examples have this text and this concept.
+
+
+def check_sources(sources: str | Iterable[str] | None) -> frozenset[str]:
+    if sources is None:
+        return frozenset(SOURCES)
+    chosen = frozenset(source.strip() for source in (sources.split(",") if isinstance(sources, str) else sources))
+    if not chosen or not chosen <= set(SOURCES):
+        raise RetrieverError(f"Unknown sources {', '.join(sorted(chosen))!r}. Choose among {', '.join(SOURCES)}.")
+    return chosen
+
+
+def make_entries(ontology: Ontology, examples: Sequence[Coded]) -> list[Entry]:
+    """The entries concept by concept, in an order that does not depend on that of any file."""
+    by_concept: dict[str, list[Coded]] = defaultdict(list)
+    for example in examples:
+        by_concept[example.concept_id].append(example)
+    # A PT's code and name are also an LLT's. They mean that LLT only in a file that is coded to LLTs elsewhere.
+    lower_level = {coded.example.file for coded in examples if coded.code not in ("", coded.concept_id)}
+    return [
+        entry
+        for concept in ontology
+        for entry in (*_term_entries(concept), *_example_entries(concept, by_concept.get(concept.id, []), lower_level))
+    ]
+
+
+def _term_entries(concept: Concept) -> list[Entry]:
+    def preference(synonym: Synonym) -> tuple[bool, bool, bool, str, str]:
+        return not synonym.current, synonym.scope != "exact", synonym.code != concept.id, synonym.code, synonym.text
+
+    best: dict[str, Synonym] = {}
+    for synonym in sorted(concept.synonyms, key=preference):
+        best.setdefault(fold(synonym.text), synonym)
+    best.pop("", None)
+    name = fold(concept.name)
+    twin = best.pop(name, Synonym(concept.name))
+    return [
+        Entry(concept.id, "name", concept.name, name, code=twin.code if twin.current else ""),
+        *(
+            Entry(concept.id, "synonym", synonym.text, folded, synonym.scope, synonym.code if synonym.current else "")
+            for folded, synonym in sorted(best.items())
+        ),
+    ]
+
+
+def _example_entries(concept: Concept, examples: list[Coded], lower_level: set[str]) -> list[Entry]:
+    by_text: dict[str, list[Coded]] = defaultdict(list)
+    for example in examples:
+        by_text[fold(example.text)].append(example)
+    current = {synonym.code for synonym in concept.synonyms if synonym.code and synonym.current}
+    entries = []
+    for folded, same in sorted(by_text.items()):
+        codes = [coded.code or concept.id for coded in same if coded.example.file in lower_level]
+        text = _commonest(coded.text.strip() for coded in same)
+        code = _commonest(code for code in codes if code in current)
+        entries.append(Entry(concept.id, "example", text, folded, code=code, votes=len(same)))
+    return entries
+
+
+def _commonest(values: Iterable[str]) -> str:
+    counts = Counter(values)
+    return min(counts, key=lambda value: (-counts[value], value), default="")

@@ -1,0 +1,32 @@
+"""Exact search: every query against every vector, a block at a time."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retriever.encoders.encoder import Vectors
+
+Rows = NDArray[np.int64]
+
+_BLOCK_ROWS = 32_768
+
+
+def exact_shortlist(vectors: Vectors, queries: Vectors, size: int, allowed: NDArray[np.bool_] | None = None) -> Rows:
+    """Each query's `size` nearest rows, in no order. -1 fills the places for which there is no row."""
+    rows, scores = [], []
+    for start in range(0, len(vectors), _BLOCK_ROWS):
+        block = vectors[start : start + _BLOCK_ROWS]
+        numbers = np.arange(start, start + len(block))
+        if allowed is not None:
+            block, numbers = block[allowed[numbers]], numbers[allowed[numbers]]
+        similarities = queries @ block.T
+        best = _largest(similarities, size)
+        rows.append(numbers[best])
+        scores.append(np.take_along_axis(similarities, best, axis=1))
+    found = np.take_along_axis(np.hstack(rows), _largest(np.hstack(scores), size), axis=1)
+    return np.pad(found, ((0, 0), (0, size - found.shape[1])), constant_values=-1)
+
+
+def _largest(scores: Vectors, size: int) -> Rows:
+    if scores.shape[1] <= size:
+        return np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
+    return np.argpartition(scores, -size, axis=1)[:, -size:]

@@ -1,0 +1,1 @@
+"""Concepts, the ontologies that hold them, and one reader for each format."""

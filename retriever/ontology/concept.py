@@ -1,0 +1,49 @@
+"""The terms of an ontology."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Synonym:
+    """Another name for a concept. A MedDRA LLT is a synonym with a code of its own, which may not be current."""
+
+    text: str
+    scope: str = "exact"  # or "narrow", "broad", "related"
+    code: str = ""
+    current: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """A term that can be an answer, or, among an ontology's groups, one that only gathers others."""
+
+    id: str
+    name: str
+    synonyms: tuple[Synonym, ...] = ()
+    parents: tuple[str, ...] = ()
+    alt_ids: tuple[str, ...] = ()
+    definition: str = ""
+    # Columns that go with every result for this concept, such as MedDRA's primary path.
+    details: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Obsolete:
+    """A retired term. It is never an answer, but old coded data may still name it."""
+
+    id: str
+    name: str
+    replaced_by: tuple[str, ...] = ()
+    consider: tuple[str, ...] = ()
+    alt_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where an ontology came from."""
+
+    name: str = "ontology"
+    release: str = ""
+    format: str = "python"
+    sha256: str = ""

@@ -1,0 +1,96 @@
+"""Work out which concept a label in coded data stands for."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from retriever.folding import fold
+from retriever.ontology.ontology import Ontology
+from retriever.wording import listed
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Target:
+    """The concept that a label names, and the lower-level code (an LLT's) through which it does."""
+
+    concept_id: str
+    code: str = ""
+    replaces_obsolete: bool = False
+
+
+class Labels:
+    """A label is an id, an alternative or lower-level id, a preferred name or a synonym, tried in that order."""
+
+    def __init__(self, ontology: Ontology) -> None:
+        self._ontology = ontology
+        self._codes: dict[str, list[Target]] = defaultdict(list)
+        self._names: dict[str, list[tuple[str, Target]]] = defaultdict(list)
+        self._synonyms: dict[str, list[tuple[str, Target]]] = defaultdict(list)
+        for concept in ontology:
+            self._names[fold(concept.name)].append((concept.name, Target(concept.id)))
+            for alt_id in concept.alt_ids:
+                self._codes[alt_id].append(Target(concept.id))
+            for synonym in sorted(concept.synonyms, key=lambda synonym: not synonym.current):
+                target = Target(concept.id, synonym.code)
+                self._synonyms[fold(synonym.text)].append((synonym.text, target))
+                if synonym.code:
+                    self._codes[synonym.code].append(target)
+        self._obsolete = {key: term for term in ontology.obsolete.values() for key in (*term.alt_ids, term.id)}
+
+    def resolve(self, label: str) -> Target | None:
+        """The one concept that `label` names, or None if it names none or several."""
+        targets = self._targets(label.strip())
+        return targets[0] if len({target.concept_id for target in targets}) == 1 else None
+
+    def explain(self, label: str) -> str:
+        """Why `label` does not resolve, with what may have been meant."""
+        label = label.strip()
+        if targets := self._targets(label):
+            return f"belongs to several concepts ({self._describe([t.concept_id for t in targets])}); use an id"
+        if term := self._obsolete.get(label):
+            successors = self._describe([*term.replaced_by, *term.consider])
+            return f"is obsolete; consider {successors}" if successors else "is obsolete, with no replacement"
+        if any(fold(label) in (fold(group.id), fold(group.name)) for group in self._ontology.groups.values()):
+            return "groups other concepts and is never an answer"
+        from rapidfuzz import fuzz, process
+
+        near = process.extract(fold(label), list(self._spellings), scorer=fuzz.ratio, limit=3, score_cutoff=70)
+        matches = ", ".join(self._spellings[spelling] for spelling, _, _ in near)
+        return f"is not in the ontology; near matches: {matches}" if matches else "is not in the ontology"
+
+    def _targets(self, label: str) -> list[Target]:
+        if targets := self._by_code(label, frozenset()):
+            return targets
+        for table in (self._names, self._synonyms):
+            if spellings := table.get(fold(label)):
+                return [t for text, t in spellings if text == label] or [t for _, t in spellings]
+        return []
+
+    def _by_code(self, code: str, visited: frozenset[str]) -> list[Target]:
+        if code in self._ontology:
+            return [Target(code)]
+        if code in self._codes:
+            return self._codes[code]
+        term = self._obsolete.get(code)
+        if term is None or code in visited:
+            return []
+        return [
+            Target(target.concept_id, replaces_obsolete=True)
+            for successor in term.replaced_by
+            for target in self._by_code(successor, visited | {code})
+        ]
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Every usable label, folded, with how to show it."""
+        shown = {
+            folded: f"{text!r} ({target.concept_id})"
+            for table in (self._synonyms, self._names)
+            for folded, ((text, target), *_) in table.items()
+        }
+        for code in (*self._codes, *(concept.id for concept in self._ontology)):
+            shown.setdefault(fold(code), f"{code} ({self._ontology[self._targets(code)[0].concept_id].name})")
+        return shown
+
+    def _describe(self, ids: list[str]) -> str:
+        return listed([f"{i} {self._ontology[i].name!r}" if i in self._ontology else i for i in dict.fromkeys(ids)], 4)

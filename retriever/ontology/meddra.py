@@ -1,0 +1,116 @@
+"""Read a MedDRA ASCII release: PTs are the answers, LLTs their synonyms, and HLTs, HLGTs and SOCs their groups."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from pathlib import Path
+
+from retriever.errors import RetrieverError
+from retriever.ontology.concept import Concept, Origin, Synonym
+from retriever.ontology.ontology import Ontology
+from retriever.tables import Text, read_text
+from retriever.wording import counted, listed
+
+logger = logging.getLogger(__name__)
+
+# The fields that a line must have for us to read it. mdhier.asc repeats all that the other hierarchy files say.
+_REQUIRED = {"pt.asc": 4, "llt.asc": 10, "mdhier.asc": 12}
+_RELEASE = "meddra_release.asc"
+_PATH_COLUMNS = ("hlt_code", "hlt_name", "hlgt_code", "hlgt_name", "soc_code", "soc_name")
+
+Lines = list[tuple[int, list[str]]]
+
+
+def read_meddra(folder: Path, encoding: str | None) -> Ontology:
+    paths = _find_files(folder)
+    texts = {name: read_text(paths[name], encoding) for name in (*_REQUIRED, _RELEASE) if name in paths}
+    lines = {name: _lines(texts[name], fields) for name, fields in _REQUIRED.items()}
+    release = texts[_RELEASE].content.partition("$")[0].strip() if _RELEASE in texts else ""
+    if not release:
+        logger.warning("%s has no %s, so results will not name their release.", paths["pt.asc"].parent, _RELEASE)
+
+    pt_codes = {fields[0] for _, fields in lines["pt.asc"]}
+    llts: dict[str, list[Synonym]] = defaultdict(list)
+    for number, fields in lines["llt.asc"]:
+        _check_pt(fields[2], pt_codes, texts["llt.asc"], number)
+        if fields[9].upper() not in ("Y", "N"):
+            raise RetrieverError(f"{texts['llt.asc'].name}, line {number}: currency is {fields[9]!r}, not Y or N.")
+        llts[fields[2]].append(Synonym(fields[1], code=fields[0], current=fields[9].upper() == "Y"))
+    routes: dict[str, list[list[str]]] = defaultdict(list)
+    for number, fields in lines["mdhier.asc"]:
+        _check_pt(fields[0], pt_codes, texts["mdhier.asc"], number)
+        routes[fields[0]].append(fields)
+    for name, found in (("llt.asc", llts), ("mdhier.asc", routes)):
+        if missing := sorted(pt_codes - found.keys()):
+            raise RetrieverError(
+                f"{texts[name].name} has no line for {counted(len(missing), 'PT')} ({listed(missing)}). "
+                "The file is cut short or from another release; unpack the release again."
+            )
+
+    concepts = [
+        Concept(
+            code,
+            name,
+            synonyms=tuple(sorted(llts[code], key=lambda llt: llt.code)),
+            parents=tuple(sorted({route[1] for route in routes[code]})),
+            details={**_primary_path(routes[code], soc), "meddra_version": release},
+        )
+        for _, (code, name, _, soc, *_) in lines["pt.asc"]
+    ]
+    digest = hashlib.sha256("".join(text.digest for text in texts.values()).encode()).hexdigest()
+    return Ontology(concepts, groups=_groups(lines["mdhier.asc"]), origin=Origin("MedDRA", release, "meddra", digest))
+
+
+def _find_files(folder: Path) -> dict[str, Path]:
+    """Find the release in `folder` or up to two levels below it, whatever its folder is called or its case."""
+    for depth in range(3):
+        homes = sorted(path.parent for path in folder.glob("*/" * depth + "[pP][tT].[aA][sS][cC]"))
+        if len(homes) > 1:
+            raise RetrieverError(f"{folder} holds several MedDRA releases: {listed(homes)}. Name one of them.")
+        if homes:
+            paths = {path.name.lower(): path for path in homes[0].iterdir()}
+            if missing := [name for name in _REQUIRED if name not in paths]:
+                raise RetrieverError(f"{homes[0]} is not a whole MedDRA release: it lacks {listed(missing)}.")
+            return paths
+    raise RetrieverError(
+        f"{folder} is a folder with no pt.asc. For MedDRA, name the MedAscii folder (the .seq files hold only "
+        "changes). For any other ontology, name its file."
+    )
+
+
+def _lines(text: Text, needed: int) -> Lines:
+    lines = []
+    for number, line in enumerate(text.content.split("\n"), 1):
+        if line.strip():
+            fields = [field.strip() for field in line.split("$")]
+            if len(fields) < needed or not all(fields[:2]):
+                raise RetrieverError(
+                    f"{text.name}, line {number}: expected a code, a name and at least {needed} fields separated by "
+                    "'$'. The file is cut short or was edited; unpack the release again."
+                )
+            lines.append((number, fields))
+    return lines
+
+
+def _check_pt(code: str, known: set[str], text: Text, number: int) -> None:
+    if code not in known:
+        raise RetrieverError(f"{text.name}, line {number}: PT {code} is not in pt.asc. Are the files of one release?")
+
+
+def _primary_path(routes: list[list[str]], primary_soc: str) -> dict[str, str]:
+    primary = [r for r in routes if r[11].upper() == "Y"] or [r for r in routes if r[3] == primary_soc]
+    if not primary:
+        return dict.fromkeys(_PATH_COLUMNS, "")
+    _, hlt, hlgt, soc, _, hlt_name, hlgt_name, soc_name, *_ = min(primary)
+    return dict(zip(_PATH_COLUMNS, (hlt, hlt_name, hlgt, hlgt_name, soc, soc_name), strict=True))
+
+
+def _groups(lines: Lines) -> list[Concept]:
+    names: dict[str, str] = {}
+    parents: dict[str, set[str]] = defaultdict(set)
+    for _, fields in lines:
+        hlt, hlgt, soc = fields[1:4]
+        names.update(zip(fields[1:4], fields[5:8], strict=True))
+        parents[hlt].add(hlgt)
+        parents[hlgt].add(soc)
+    return [Concept(code, name, parents=tuple(sorted(parents[code]))) for code, name in names.items()]

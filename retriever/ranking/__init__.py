@@ -1,0 +1,1 @@
+"""From the concepts that search found to an ordered, flagged answer."""

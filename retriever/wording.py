@@ -1,0 +1,28 @@
+"""Counts and lists as they appear in messages."""
+
+from collections.abc import Sequence
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[object], most: int = 8) -> str:
+    """
+    >>> listed([3, 5, 8], most=2)
+    '3, 5 and 1 more'
+    """
+    shown = ", ".join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def on_lines(lines: Sequence[int], unit: str = "line") -> str:
+    """
+    >>> on_lines([4]), on_lines([4, 9])
+    ('line 4', 'lines 4, 9')
+    """
+    return f"{unit}{'' if len(lines) == 1 else 's'} {listed(lines)}"

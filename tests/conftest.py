@@ -1,0 +1,55 @@
+import os
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from samples import TERMS, write_bert
+
+from retriever import Normalizer, Ontology
+from retriever.cli import main
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RETRIEVER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return write_bert(tmp_path_factory.mktemp("models") / "tiny-bert")
+
+
+@pytest.fixture(scope="session")
+def terms(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "terms.csv"
+    path.write_text(TERMS, encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def index(tmp_path_factory, terms, bert):
+    """A saved index that no test changes."""
+    folder = tmp_path_factory.mktemp("index") / "terms.idx"
+    examples = [("weak knees", "Asthenia", "d1"), ("feel like crap", "008", "d2")]
+    Normalizer.build(Ontology.load(terms), examples, model=bert).save(folder)
+    return folder
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a command in an empty folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(main, [str(a) for a in arguments], input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke

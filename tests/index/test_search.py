@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from samples import ontology_of
+
+from retriever import Normalizer
+from retriever.index import exact
+from retriever.index import index as index_module
+from retriever.index.index import Index
+from retriever.index.search import nearest_concepts
+
+
+class Clustered:
+    """Puts "c3 x7" near every other "c3 ...", so that one concept's entries crowd a shortlist."""
+
+    def encode(self, texts):
+        def draw(text):
+            return np.random.default_rng(list(text.encode())).normal(size=24)
+
+        vectors = np.array([draw(text.split()[0]) + 0.3 * draw(text) for text in texts], dtype=np.float32)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+ONTOLOGY = ontology_of(**{f"C{c:03}": "|".join(f"c{c} x{x}" for x in range(600 if c == 0 else 3)) for c in range(200)})
+QUERIES = [f"c{c} query" for c in range(0, 200, 5)]
+
+
+def search(index, texts, top_k, allowed=None):
+    found = nearest_concepts(index, texts, Clustered().encode(texts), top_k, allowed)
+    return [[hit.concept_id for hit in sorted(hits, key=lambda hit: -hit.score)] for hits in found]
+
+
+def by_brute_force(text, top_k, names_only=False):
+    (query,) = Clustered().encode([text])
+    texts = {c.id: [c.name, *(s.text for s in c.synonyms if not names_only)] for c in ONTOLOGY}
+    return sorted(texts, key=lambda concept_id: -(Clustered().encode(texts[concept_id]) @ query).max())[:top_k]
+
+
+@pytest.mark.parametrize("kind", ["exact", "ann"])
+@pytest.mark.parametrize("top_k", [1, 5, 1000])
+def test_top_k_counts_concepts(kind, top_k, monkeypatch):
+    monkeypatch.setattr(exact, "_BLOCK_ROWS", 500)
+    index = Index.build(ONTOLOGY, [], Clustered(), kind, 0)
+    assert search(index, QUERIES[:4], top_k) == [by_brute_force(text, top_k) for text in QUERIES[:4]]
+    names = index.allowed(frozenset(["name"]))
+    assert search(index, QUERIES[:4], top_k, names) == [by_brute_force(t, top_k, True) for t in QUERIES[:4]]
+
+
+def test_ann_answers_do_not_depend_on_the_batch_or_run_short():
+    index = Index.build(ONTOLOGY, [], Clustered(), "ann", 0)
+    index.ann._index.nprobe = 1
+    assert search(index, QUERIES, 3) == [search(index, [text], 3)[0] for text in QUERIES]
+    assert search(index, QUERIES[:1], 150) == [by_brute_force(QUERIES[0], 150)]
+
+
+def test_size_chooses_the_search(monkeypatch):
+    assert Index.build(ONTOLOGY, [], Clustered(), "auto", 0).ann is None
+    monkeypatch.setattr(index_module, "ANN_FROM", 1000)
+    assert Index.build(ONTOLOGY, [], Clustered(), "auto", 0).ann is not None
+
+
+def test_a_tiny_ann_index_survives_saving_and_invents_no_neighbours(tmp_path, bert):
+    Normalizer.build(ontology_of(A="rash", B="fever"), model=bert, search="ann").save(tmp_path / "índex #1")
+    (result,) = Normalizer.load(tmp_path / "índex #1").normalize(["rashes"], top_k=5)
+    assert [candidate.concept_id for candidate in result.candidates] == ["A", "B"]

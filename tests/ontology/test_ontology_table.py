@@ -1,0 +1,47 @@
+import pytest
+
+from retriever import Concept, Ontology, RetrieverError, Synonym
+
+
+def load(tmp_path, content, name="terms.csv"):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    return Ontology.load(tmp_path / name)
+
+
+def test_ids_are_text_and_a_parent_without_a_row_is_a_group(terms):
+    ontology = Ontology.load(terms)
+    assert [c.id for c in ontology] == ["007", "008", "010", "011", "012", "NA", "None"]
+    synonyms = (Synonym("weakness"), Synonym("lack of energy"))
+    assert ontology["007"] == Concept("007", "Asthenia", synonyms, ("Asthenic conditions",), ("A7",))
+    assert "Asthenic conditions" in ontology.groups
+    assert "Asthenic conditions" not in ontology
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,name,synonyms\n1,Rash,spots | hives\n",
+        "My terms\n\nCode;Preferred Term;Synonym\n1;Rash;spots\n\n1;;hives\n",
+        "id\tname\n1\tRash\n1\tspots\n1\thives\n",
+    ],
+)
+def test_layouts(tmp_path, content):
+    assert list(load(tmp_path, content)) == [Concept("1", "Rash", (Synonym("spots"), Synonym("hives")))]
+
+
+def test_a_bare_list_of_names(tmp_path):
+    ontology = load(tmp_path, "Rash\nHand, foot and mouth disease\n\nNA\nRash\n", "names.txt")
+    assert [(c.id, c.name) for c in ontology] == [
+        (name, name) for name in ("Hand, foot and mouth disease", "NA", "Rash")
+    ]
+
+
+def test_unusable_rows_and_columns_are_reported(tmp_path, caplog):
+    assert len(load(tmp_path, "id,name,aka\n1,Rash,x\n,Fever,y\n3,,z\n")) == 1
+    assert "2 rows with no id or no name (lines 3, 4)" in caplog.text
+    assert "not using the columns aka" in caplog.text
+
+
+def test_other_formats_are_not_taken_for_lists_of_names(tmp_path):
+    with pytest.raises(RetrieverError, match="not supported"):
+        load(tmp_path, "@prefix a: <b> .\n", "terms.ttl")

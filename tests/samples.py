@@ -1,0 +1,75 @@
+"""Invented data and tiny models."""
+
+import string
+
+from retriever import Concept, Ontology, Synonym
+
+TERMS = """\
+id,name,synonyms,parents,alt_ids
+007,Asthenia,weakness|lack of energy,Asthenic conditions,A7
+008,Malaise,feeling unwell,Asthenic conditions,
+NA,Headache,head pain|cephalgia,Pain,
+None,Alopecia,hair loss,Skin,
+010,Nausea,feeling sick|cold,Gut,
+011,Chills,cold|shivering,General,
+012,Rash,,Skin,
+"""
+
+MEDDRA = {
+    "pt.asc": [
+        "90000010$Céphalée$$90000001$$$$$$$$",
+        "90000020$Œdème des paupières$$90000002$$$$$$$$",
+    ],
+    "llt.asc": [
+        "90000010$Céphalée$90000010$$$$$$$Y$$",
+        "90000011$Mal de tête$90000010$$$$$$$Y$$",
+        "90000012$Mal de tête SAI$90000010$$$$$$$N$$",
+        '90000013$Douleur "en casque"$90000010$$$$$$$Y$$',
+        "90000020$Œdème des paupières$90000020$$$$$$$Y$$",
+        "90000021$Paupières gonflées$90000020$$$$$$$Y$$",
+    ],
+    "mdhier.asc": [
+        "90000010$90000110$90000210$90000001$Céphalée$Céphalées NCA$Maux du crâne$Nerfs$Nerf$$90000001$Y$",
+        "90000020$90000120$90000220$90000003$Œdème des paupières$Gonflements$Derme$Peau$Peau$$90000002$N$",
+        "90000020$90000130$90000230$90000002$Œdème des paupières$Paupières$Annexes de l'œil$Yeux$Yeux$$90000002$Y$",
+    ],
+    "meddra_release.asc": ["99.1$French$$$$"],
+}
+
+
+def write_meddra(folder, encoding="cp1252", files=MEDDRA):
+    folder.mkdir(parents=True)
+    for name, lines in files.items():
+        (folder / name).write_bytes("".join(f"{line}\r\n" for line in lines).encode(encoding))
+    return folder
+
+
+def ontology_of(**names):
+    """ontology_of(A="name|synonym|synonym", ...)"""
+    split = {concept_id: texts.split("|") for concept_id, texts in names.items()}
+    return Ontology(Concept(i, texts[0], tuple(map(Synonym, texts[1:]))) for i, texts in split.items())
+
+
+def write_bert(folder, *, pooler=True, seed=0, half=False):
+    """A random BERT that spells words letter by letter, saved as a plain Hugging Face checkpoint."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = string.ascii_lowercase + string.digits
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters), *string.punctuation]
+    BertTokenizer(vocab={token: at for at, token in enumerate(tokens)}, model_max_length=64).save_pretrained(folder)
+    torch.manual_seed(seed)
+    config = BertConfig(
+        vocab_size=len(tokens),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=64,
+        max_position_embeddings=64,
+    )
+    model = BertModel(config, add_pooling_layer=pooler)
+    with torch.no_grad():
+        # Letters outweigh their places, so that similar spellings get similar vectors.
+        model.embeddings.word_embeddings.weight *= 5
+    (model.half() if half else model).save_pretrained(folder)
+    return folder
