@@ -1,5 +1,6 @@
 """The facade: build, save, load and normalize."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -9,8 +10,8 @@ from typing import Any
 
 from retriever.datasets.coding import Coded, code_examples
 from retriever.datasets.example import ExampleLike, as_examples, as_text, digests
-from retriever.encoders.checkpoints import DEFAULT_MODEL
-from retriever.encoders.encoder import Encoder
+from retriever.encoders.checkpoints import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from retriever.encoders.encoder import TextEncoder
 from retriever.encoders.stored import StoredEncoder, find_encoder
 from retriever.errors import RetrieverError
 from retriever.folding import FOLDING_VERSION, fold
@@ -25,6 +26,9 @@ from retriever.ranking.cosine import detail_columns, rank_by_cosine
 from retriever.ranking.result import Result
 from retriever.store import Manifest, read_consistently, writing
 from retriever.store.part import too_new
+from retriever.wording import counted
+
+logger = logging.getLogger(__name__)
 
 RANKERS = ("cosine",)
 _SEED = 0
@@ -34,7 +38,7 @@ _TEXTS_AT_ONCE = 2048
 class Normalizer:
     """Maps texts to the concepts of one ontology. Get one from `build` or `load`; threads may share it."""
 
-    def __init__(self, index: Index, stored: StoredEncoder, encoder: Encoder, about: Mapping[str, Any]) -> None:
+    def __init__(self, index: Index, stored: StoredEncoder, encoder: TextEncoder, about: Mapping[str, Any]) -> None:
         self._index = index
         self._stored = stored
         self._encoder = encoder
@@ -44,7 +48,7 @@ class Normalizer:
     def build(
         cls,
         ontology: Ontology,
-        examples: Iterable[ExampleLike] = (),
+        examples: Iterable[ExampleLike] | None = None,
         *,
         model: str | Path = DEFAULT_MODEL,
         pooling: str | None = None,
@@ -59,10 +63,16 @@ class Normalizer:
             raise RetrieverError("Normalizer.build takes an Ontology. Read one with Ontology.load(path).")
         if search not in SEARCHES:
             raise RetrieverError(f"Unknown search {search!r}. Choose {', '.join(SEARCHES)}.")
-        given = as_examples(examples)
+        given = as_examples(() if examples is None else examples)
         coded: Sequence[Coded] = code_examples(given, Labels(ontology)) if given else ()
         stored = find_encoder(model, pooling)
         encoder = stored.open(device)
+        if 20 * (unread := sum(not _readable(fold(c.name), encoder) for c in ontology)) > len(ontology):
+            logger.warning(
+                "The model does not know the characters of %s, which only an exact match will find. Try --model %s.",
+                counted(unread, "concept name"),
+                MULTILINGUAL_MODEL,
+            )
         index = Index.build(ontology, coded, encoder, search, _SEED)
         about = {
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -117,6 +127,8 @@ class Normalizer:
             raise RetrieverError(f"top_k must be 1 or more, not {top_k}.")
         if ranker not in (None, *RANKERS):
             raise RetrieverError(f"Unknown ranker {ranker!r}. Choose {', '.join(RANKERS)}.")
+        if hasattr(texts, "columns"):
+            raise RetrieverError('Give one column of texts, such as table["text"], not a whole table.')
         allowed = self._index.allowed(check_sources(sources))
         raw = [as_text(text, "A text") for text in ([texts] if isinstance(texts, str) else texts)]
         folded = {text: fold(text) for text in dict.fromkeys(raw)}
@@ -128,7 +140,9 @@ class Normalizer:
                 queries = self._encoder.encode(chunk)
                 found = nearest_concepts(self._index, chunk, queries, top_k, allowed)
                 for text, query, hits in zip(chunk, queries, found, strict=True):
-                    results[text] = rank_by_cosine(self._index, hits, query, top_k)
+                    result = results[text] = rank_by_cosine(self._index, hits, query, top_k)
+                    if result.score != 1 and not _readable(text, self._encoder):
+                        results[text] = replace(result, flags=("unknown_characters", *result.flags))
                 advance(len(chunk))
         return [replace(results[folded[text]], text=text) for text in raw]
 
@@ -143,3 +157,7 @@ class Normalizer:
 
     def _detail_columns(self) -> list[str]:
         return list(self._about["details"])
+
+
+def _readable(text: str, encoder: TextEncoder) -> bool:
+    return text.isascii() or encoder.can_read(text)

@@ -44,7 +44,7 @@ def test_empty_texts_and_duplicates_keep_their_rows(normalizer):
     assert normalizer.normalize("rash") == results[:1]
 
 
-@given(st.lists(st.text(max_size=12) | st.sampled_from(["cold", "head", "weak", "\ud800a"]), max_size=8))
+@given(st.lists(st.text(max_size=12) | st.sampled_from(["cold", "head", "weak"]), max_size=8))
 def test_an_answer_does_not_depend_on_the_batch(normalizer, texts):
     for text, together in zip(texts, normalizer.normalize(texts, top_k=3), strict=True):
         (alone,) = normalizer.normalize([text], top_k=3)
@@ -120,6 +120,7 @@ def test_the_ontology_comes_back_whole_and_obsolete_terms_never_answer(tmp_path,
     ("texts", "options", "message"),
     [
         ([7], {}, "must be a string, not int"),
+        (pd.DataFrame({"text": ["a"]}), {}, "one column"),
         (["a"], {"top_k": 0}, "top_k"),
         (["a"], {"sources": ["names"]}, "Unknown sources"),
         (["a"], {"ranker": "best"}, "Unknown ranker"),
@@ -133,3 +134,11 @@ def test_bad_arguments(normalizer, texts, options, message):
 def test_a_source_that_the_index_lacks(bert):
     with pytest.raises(RetrieverError, match="no example entries"):
         Normalizer.build(ontology_of(A="rash"), model=bert).normalize(["a"], sources=["example"])
+
+
+def test_text_that_the_model_cannot_read_is_flagged(bert, caplog):
+    normalizer = Normalizer.build(ontology_of(A="头痛", B="咳嗽"), [("odd\ud800", "A", None)], model=bert)
+    assert "characters of 2 concept names" in caplog.text
+    known, unknown = normalizer.normalize(["咳嗽", "呕吐"])
+    assert (known.concept_id, known.score, known.flags) == ("B", 1, ())
+    assert (unknown.score < 1, unknown.flags) == (True, ("unknown_characters", "tie"))

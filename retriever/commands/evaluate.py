@@ -43,7 +43,7 @@ def command(
     IN rows have a concept that the index's examples or its encoder's training had, and OUT rows do not.
     New text matches no entry of the index.
     """
-    destination = plan_output(predictions, None, [file, *train]) if predictions else None
+    destination = plan_output(predictions, None, [file, *train, *options.index_files(index)]) if predictions else None
     if destination and destination.path is None:
         raise RetrieverError("--predictions needs a file, since the scores go to standard output.")
     table = read_coded(file, layout)
@@ -62,8 +62,9 @@ def command(
             shares = ("-" if (value := scores[subset][measure]) is None else f"{value:.1%}" for measure in MEASURES)
             click.echo(f"{title:<8}{scores[subset]['n']:>9,}" + "".join(f"{share:>12}" for share in shares))
     if destination:
+        details = normalizer._detail_columns()
         rows = (
-            [*row.cells, *prediction_cells(verdict, normalizer.ontology)]
+            [*row.cells, *prediction_cells(verdict, normalizer.ontology, details)]
             for row, verdict in zip(table.rows, judged, strict=True)
         )
-        write_table(destination, merge_headers(table.header, COLUMNS), rows)
+        write_table(destination, merge_headers(table.header, [*COLUMNS, *details]), rows)

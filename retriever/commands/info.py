@@ -29,4 +29,5 @@ def command(folder: Path | None, index: Path | None, as_json: bool) -> None:
         click.echo(json.dumps(summary, indent=2))
     else:
         for label, value in summary_lines(summary).items():
-            click.echo(f"{label:<10}{value}")
+            # As bytes, since a pipe on Windows has a code page that lacks most letters.
+            click.echo(f"{label:<10}{value}".encode(errors="replace"))

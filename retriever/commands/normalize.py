@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from retriever.commands import options
+from retriever.datasets.example import as_text
 from retriever.datasets.table import Layout, read_texts
 from retriever.ranking.columns import ResultColumns
 from retriever.tables import FORMATS, merge_headers, plan_output, write_table
@@ -42,14 +43,13 @@ def command(
     """Find the concept that each text means."""
     if texts and source:
         raise click.UsageError("Give texts as arguments or with --input, not both.")
-    if not texts and not source and sys.stdin.isatty():
+    if not texts and not source and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError('Give some text, as in: retriever normalize "weak knees", or a file with --input.')
-    destination = plan_output(output, format_, [] if texts else [source or "-"])
+    destination = plan_output(output, format_, [*([] if texts else [source or "-"]), *options.index_files(index)])
     if texts:
         if len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113 (it never raises)
             logger.warning("The argument is taken as a text. To read the file of that name, put --input before it.")
-        # Bytes that the terminal's encoding does not explain arrive as surrogates, which no format can hold.
-        texts = tuple(text.encode(errors="replace").decode() for text in texts)
+        texts = tuple(as_text(text, "A text") for text in texts)
         header, given = ["text"], [[text] for text in texts]
     else:
         table = read_texts(source or "-", layout)

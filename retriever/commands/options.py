@@ -15,6 +15,7 @@ from retriever.errors import RetrieverError
 from retriever.index.entries import check_sources
 from retriever.index.index import SEARCHES
 from retriever.normalizer import RANKERS, Normalizer
+from retriever.store import MANIFEST, read_manifest
 from retriever.tables import TableOptions
 
 Command = Callable[..., Any]
@@ -88,6 +89,14 @@ def layout(*roles: str) -> Decorator:
 
 def open_index(folder: Path | None, device: str) -> Normalizer:
     return load_builtin(device) if folder is None else Normalizer.load(folder, device=device)
+
+
+def index_files(folder: Path | None) -> list[Path]:
+    """Inputs too, which no output may replace."""
+    if folder is None:
+        return []
+    parts = read_manifest(folder).parts.values()
+    return [folder / MANIFEST, *(part.folder / name for part in parts for name in part.files)]
 
 
 def read_examples(files: Iterable[str], layout: Layout) -> list[Example]:

@@ -27,6 +27,15 @@ class Coded:
     example: Example
 
 
+@dataclass(frozen=True, slots=True)
+class Label:
+    """One of an example's labels. `place` counts the "|" before it."""
+
+    text: str
+    target: Target | None
+    place: int = 0
+
+
 def parts_of(text: str) -> list[str]:
     """The parts of a composite mention.
 
@@ -36,26 +45,26 @@ def parts_of(text: str) -> list[str]:
     return [part for part in text.split("|") if fold(part)] or [text]
 
 
-def resolve_labels(examples: Sequence[Example], labels: Labels, *, fate: str) -> list[dict[str, Target | None]]:
+def resolve_labels(examples: Sequence[Example], labels: Labels, *, fate: str) -> list[list[Label]]:
     """Each example's labels with their targets. `fate` tells the user what becomes of those that have none."""
     resolved = [_resolve(example.label.strip(), labels) for example in examples]
     unknown: dict[str, list[Example]] = defaultdict(list)
-    for example, targets in zip(examples, resolved, strict=True):
-        for label, target in targets.items():
-            if target is None:
-                unknown[label].append(example)
+    replaced = []
+    for example, found in zip(examples, resolved, strict=True):
+        for label in found:
+            if label.target is None:
+                unknown[label.text].append(example)
+        if any(label.target and label.target.replaces_obsolete for label in found):
+            replaced.append(example)
     if unknown:
         listing = _list_unknown(unknown, labels)
-        labelled = [targets for targets in resolved if targets]
-        if 2 * (lost := sum(not any(targets.values()) for targets in labelled)) > len(labelled):
+        labelled = [found for found in resolved if found]
+        if 2 * (lost := sum(not any(label.target for label in found) for found in labelled)) > len(labelled):
             raise RetrieverError(
                 f"The labels of {lost:,} of {counted(len(labelled), 'example')} do not fit this ontology. "
                 f"Check the ontology and --label-column.\n{listing}"
             )
         logger.warning("%s cannot be matched to a concept (%s):\n%s", counted(len(unknown), "label"), fate, listing)
-    replaced = [
-        e for e, found in zip(examples, resolved, strict=True) if any(t and t.replaces_obsolete for t in found.values())
-    ]
     report(replaced, "with an obsolete label, taken as its replacement")
     return resolved
 
@@ -63,16 +72,16 @@ def resolve_labels(examples: Sequence[Example], labels: Labels, *, fate: str) ->
 def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
     """The examples as texts of concepts. A composite mention gives its nth part to its nth label."""
     coded, no_text, no_label, uneven = [], [], [], []
-    for example, targets in zip(examples, resolve_labels(examples, labels, fate="left out"), strict=True):
-        parts = parts_of(example.text) if len(targets) > 1 else [example.text]
+    for example, found in zip(examples, resolve_labels(examples, labels, fate="left out"), strict=True):
+        parts = parts_of(example.text) if len(found) > 1 else [example.text]
         if not fold(example.text):
             no_text.append(example)
-        elif not targets:
+        elif not found:
             no_label.append(example)
-        elif len(parts) not in (1, len(targets)):
+        elif len(parts) not in (1, found[-1].place + 1):
             uneven.append(example)
         else:
-            pairs = zip(parts * len(targets) if len(parts) == 1 else parts, targets.values(), strict=True)
+            pairs = dict.fromkeys((parts[label.place if len(parts) > 1 else 0], label.target) for label in found)
             coded += [Coded(text, target.concept_id, target.code, example) for text, target in pairs if target]
     report(no_text, "left out for having no text")
     report(no_label, "left out for having no label")
@@ -87,18 +96,19 @@ def report(examples: Sequence[Example], what: str) -> None:
         logger.warning("%s %s (%s).", counted(len(examples), "example"), what, _places(examples))
 
 
-def _resolve(label: str, labels: Labels) -> dict[str, Target | None]:
-    if not label:
-        return {}
-    if whole := labels.resolve(label):
-        return {label: whole}
-    targets: dict[str, Target | None] = {}
-    for piece in filter(None, map(str.strip, label.split("|"))):
-        # "+" joins labels too, but it also occurs within names ("CD4+ count").
-        joined = {part.strip(): labels.resolve(part) for part in piece.split("+")}
-        target = labels.resolve(piece)
-        targets |= joined if target is None and any(joined.values()) and all(joined) else {piece: target}
-    return targets
+def _resolve(text: str, labels: Labels) -> list[Label]:
+    if whole := labels.resolve(text):
+        return [Label(text, whole)]
+    found = []
+    for place, piece in enumerate(filter(None, map(str.strip, text.split("|")))):
+        # "+" joins labels too, but it also occurs within names ("CD4+ count"), known or not.
+        parts = [part.strip() for part in piece.split("+")]
+        joins = all(map(labels.resolve, parts)) or (all(parts) and any(map(labels.is_code, parts)))
+        found += [
+            Label(part, labels.resolve(part), place)
+            for part in (parts if joins and not labels.resolve(piece) else [piece])
+        ]
+    return found
 
 
 def _list_unknown(unknown: dict[str, list[Example]], labels: Labels) -> str:

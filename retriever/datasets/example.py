@@ -28,10 +28,15 @@ ExampleLike = Example | tuple[str, str] | tuple[str, str, str]
 def as_text(value: object, what: str) -> str:
     """A string as it is, and the missing values of Python, numpy and pandas as an empty one."""
     if isinstance(value, str):
-        return value
-    if value is None or str(value) in ("nan", "<NA>"):
+        # Bytes that their encoding does not explain arrive as lone surrogates, which no file can hold.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if _is_missing(value):
         return ""
     raise RetrieverError(f"{what} must be a string, not {type(value).__name__}. With pandas, read with dtype=str.")
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>"))
 
 
 def as_examples(given: Iterable[ExampleLike]) -> list[Example]:
@@ -42,7 +47,9 @@ def as_examples(given: Iterable[ExampleLike]) -> list[Example]:
         elif isinstance(item, tuple | list) and len(item) in (2, 3):
             text = as_text(item[0], f"The text of example {number}")
             label = as_text(item[1], f"The label of example {number}")
-            examples.append(Example(text, label, str(item[-1]) if len(item) == 3 else "", line=number))
+            document = item[-1] if len(item) == 3 else None
+            document = as_text(None if _is_missing(document) else str(document), "A document")
+            examples.append(Example(text, label, document, line=number))
         else:
             raise RetrieverError(f"Example {number} must be (text, label) or (text, label, document).")
     return examples

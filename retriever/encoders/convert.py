@@ -37,6 +37,7 @@ def add_encoder(writer: Writer, model: SentenceTransformer, settings: dict[str, 
         "prefix": prefix_of(model),
         "dimension": probed.shape[1],
         "max_tokens": min(model.max_seq_length or sys.maxsize, sys.maxsize),
+        "unknown_id": getattr(model.tokenizer, "unk_token_id", None),
         "warnings": warnings,
     }
     with writer.part(ENCODER, VERSION, settings) as folder, quiet():

@@ -13,3 +13,13 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Vectors:
         """One unit vector for each of one or more texts. A text's vector does not depend on the others."""
         ...
+
+
+class TextEncoder(Encoder, Protocol):
+    def can_read(self, text: str) -> bool:
+        """False if half or more of the text's tokens are unknown, so that its vector says little about it."""
+        ...
+
+
+def mostly_known(tokens: Sequence[int], unknown: int | None) -> bool:
+    return 2 * tokens.count(unknown) < len(tokens)

@@ -70,7 +70,7 @@ def _load(name: str, pooling: str | None, warn: Callable[[str], object]) -> Sent
     local = Path(name).is_dir() or not _hub_answers(name)
     model = SentenceTransformer(name, device="cpu", local_files_only=local, model_kwargs=dict(_FLOAT32))
     source = model.transformers_model.name_or_path if model.transformers_model else name
-    if pooling is None and not is_sentence_transformer_model(source, local_files_only=True):
+    if pooling is None and not is_sentence_transformer_model(source or name, local_files_only=True):
         pooling = known.pooling if known else None
         if known is None:
             warn(f"{name} does not say how to pool, so {pooling_of(model)} pooling is used. See --pooling.")

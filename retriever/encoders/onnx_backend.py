@@ -14,7 +14,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from retriever.cores import usable_cores
-from retriever.encoders.encoder import Vectors
+from retriever.encoders.encoder import Vectors, mostly_known
 
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
@@ -24,7 +24,7 @@ Tokens = tuple[int, ...]
 
 
 class OnnxEncoder:
-    def __init__(self, folder: Path, prefix: str) -> None:
+    def __init__(self, folder: Path, prefix: str, unknown_id: int | None = None) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import.
         import onnxruntime
 
@@ -35,6 +35,10 @@ class OnnxEncoder:
         self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._prefix = prefix
+        self._unknown_id = unknown_id
+
+    def can_read(self, text: str) -> bool:
+        return mostly_known(self._tokenizer.encode(text, add_special_tokens=False).ids, self._unknown_id)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         tokens = [tuple(item.ids) for item in self._tokenizer.encode_batch_fast([self._prefix + t for t in texts])]

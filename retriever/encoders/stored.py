@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from retriever.encoders.checkpoints import POOLINGS, hub_name
-from retriever.encoders.encoder import Encoder
+from retriever.encoders.encoder import TextEncoder
 from retriever.errors import RetrieverError
 from retriever.store import Manifest, Part, checksum, is_index, read_consistently
 from retriever.store.cache import cache_folder
@@ -38,13 +38,13 @@ class StoredEncoder:
     def parts(self) -> list[Part]:
         return [self.weights, self.onnx] if self.onnx else [self.weights]
 
-    def open(self, device: str) -> Encoder:
+    def open(self, device: str) -> TextEncoder:
         device = resolve_device(device)
         settings = self.weights.settings
         if device == "cpu" and self.onnx:
             from retriever.encoders.onnx_backend import OnnxEncoder
 
-            return OnnxEncoder(self.onnx.open(VERSION), settings["prefix"])
+            return OnnxEncoder(self.onnx.open(VERSION), settings["prefix"], settings["unknown_id"])
         if device == "cpu":
             logger.warning(
                 "%s runs on torch, which is slower, because it does not export to ONNX: %s",
@@ -53,7 +53,7 @@ class StoredEncoder:
             )
         from retriever.encoders.torch_backend import TorchEncoder
 
-        return TorchEncoder(self.weights.open(VERSION), device)
+        return TorchEncoder(self.weights.open(VERSION), device, settings["unknown_id"])
 
 
 def resolve_device(device: str) -> str:
@@ -69,7 +69,7 @@ def find_encoder(model: str | Path, pooling: str | None = None) -> StoredEncoder
     """The encoder for a hub name, a model folder or an index folder, converted on first use."""
     if pooling not in (None, *POOLINGS):
         raise RetrieverError(f"Unknown pooling {pooling!r}. Choose {', '.join(POOLINGS)}.")
-    path = Path(model).expanduser()
+    path = Path(os.path.expanduser(model))  # noqa: PTH111 (pathlib raises for an unknown user)
     if is_index(path):
         stored = read_consistently(path, _checked)
         if pooling in (None, stored.weights.settings["pooling"]):

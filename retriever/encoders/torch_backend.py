@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from retriever.encoders.encoder import Vectors
+from retriever.encoders.encoder import Vectors, mostly_known
 from retriever.encoders.loading import open_folder
 from retriever.errors import RetrieverError
 
@@ -26,10 +26,18 @@ def pick_device(wanted: str) -> str:
 
 
 class TorchEncoder:
-    def __init__(self, folder: Path, device: str) -> None:
+    def __init__(self, folder: Path, device: str, unknown_id: int | None = None) -> None:
         self._model = open_folder(folder, device)
         self._batch_size = 64 if device == "cpu" else 256
         self._lock = threading.Lock()  # The tokenizer changes its own settings on each call.
+        self._unknown_id = unknown_id
+
+    def can_read(self, text: str) -> bool:
+        if self._unknown_id is None:
+            return True
+        with self._lock:
+            tokens = self._model.tokenizer.encode(text, add_special_tokens=False, truncation=True)
+        return mostly_known(tokens, self._unknown_id)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         with self._lock:

@@ -52,7 +52,7 @@ def judge(
         learned = normalizer._learned_concepts()
     else:
         known = resolve_labels(train, labels, fate="not counted as seen")
-        learned = {target.concept_id for targets in known for target in targets.values() if target}
+        learned = {label.target.concept_id for found in known for label in found if label.target}
     resolved = resolve_labels(examples, labels, fate="no answer can hit them")
     if not any(resolved):
         raise RetrieverError("No row has a label, so there is nothing to score. Check --label-column.")
@@ -65,7 +65,7 @@ def judge(
     results = iter(normalizer.normalize([p for row in parts for p in row], top_k=DEPTH, sources=sources, ranker=ranker))
     judged = []
     for example, targets, row in zip(examples, resolved, parts, strict=True):
-        gold = tuple(dict.fromkeys(target.concept_id if target else label for label, target in targets.items()))
+        gold = tuple(dict.fromkeys(label.target.concept_id if label.target else label.text for label in targets))
         answers = tuple(next(results) for _ in row)
         new_text = not all(map(normalizer._has_entry, row))
         judged.append(Judged(example, gold, answers, _rank(answers, gold), learned.issuperset(gold), new_text))

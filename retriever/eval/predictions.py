@@ -1,5 +1,7 @@
 """Judged rows as the columns of a predictions file."""
 
+from collections.abc import Sequence
+
 from retriever.eval.evaluation import Judged
 from retriever.ontology.ontology import Ontology
 from retriever.tables import Cell
@@ -20,7 +22,7 @@ COLUMNS = (
 )
 
 
-def prediction_cells(row: Judged, ontology: Ontology) -> list[Cell]:
+def prediction_cells(row: Judged, ontology: Ontology, details: Sequence[str]) -> list[Cell]:
     """Several gold concepts, and the answers for the parts of a composite, are joined by "|"."""
 
     def joined(field: str) -> str:
@@ -39,4 +41,5 @@ def prediction_cells(row: Judged, ontology: Ontology) -> list[Cell]:
         row.rank,
         row.subset,
         int(row.new_text),
+        *("|".join(answer.details.get(column, "") for answer in row.answers) for column in details),
     ]

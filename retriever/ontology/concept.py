@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from retriever.errors import RetrieverError
+
 
 @dataclass(frozen=True, slots=True)
 class Synonym:
@@ -26,6 +28,14 @@ class Concept:
     definition: str = ""
     # Columns that go with every result for this concept, such as MedDRA's primary path.
     details: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        for name, kind in (("synonyms", Synonym), ("parents", str), ("alt_ids", str)):
+            items = getattr(self, name)
+            if isinstance(items, str) or not all(isinstance(item, kind) for item in items):
+                raise RetrieverError(f"The {name} of concept {self.id!r} must be a tuple of {kind.__name__}.")
+        if not isinstance(self.id, str) or not isinstance(self.name, str):
+            raise RetrieverError(f"A concept's id and name must be strings, not {self.id!r} and {self.name!r}.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,12 +42,17 @@ class Labels:
         targets = self._targets(label.strip())
         return targets[0] if len({target.concept_id for target in targets}) == 1 else None
 
+    def is_code(self, label: str) -> bool:
+        """Whether this is an id or a code, as opposed to a name."""
+        return label in self._codes or (label in self._ontology and self._ontology[label].name != label)
+
     def explain(self, label: str) -> str:
         """Why `label` does not resolve, with what may have been meant."""
         label = label.strip()
         if targets := self._targets(label):
             return f"belongs to several concepts ({self._describe([t.concept_id for t in targets])}); use an id"
-        if term := self._obsolete.get(label):
+        named = (t for t in self._ontology.obsolete.values() if fold(t.name).removeprefix("obsolete ") == fold(label))
+        if term := self._obsolete.get(label) or next(named, None):
             successors = self._describe([*term.replaced_by, *term.consider])
             return f"is obsolete; consider {successors}" if successors else "is obsolete, with no replacement"
         if any(fold(label) in (fold(group.id), fold(group.name)) for group in self._ontology.groups.values()):

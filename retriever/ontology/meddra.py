@@ -40,10 +40,13 @@ def read_meddra(folder: Path, encoding: str | None) -> Ontology:
     for number, fields in lines["mdhier.asc"]:
         _check_pt(fields[0], pt_codes, texts["mdhier.asc"], number)
         routes[fields[0]].append(fields)
-    for name, found in (("llt.asc", llts), ("mdhier.asc", routes)):
+    paths_up = {
+        fields[0]: path for _, fields in lines["pt.asc"] if (path := _primary_path(routes[fields[0]], fields[3]))
+    }
+    for name, what, found in (("llt.asc", "LLT", llts), ("mdhier.asc", "primary path", paths_up)):
         if missing := sorted(pt_codes - found.keys()):
             raise RetrieverError(
-                f"{texts[name].name} has no line for {counted(len(missing), 'PT')} ({listed(missing)}). "
+                f"{texts[name].name} has no {what} for {counted(len(missing), 'PT')} ({listed(missing)}). "
                 "The file is cut short or from another release; unpack the release again."
             )
 
@@ -53,9 +56,9 @@ def read_meddra(folder: Path, encoding: str | None) -> Ontology:
             name,
             synonyms=tuple(sorted(llts[code], key=lambda llt: llt.code)),
             parents=tuple(sorted({route[1] for route in routes[code]})),
-            details={**_primary_path(routes[code], soc), "meddra_version": release},
+            details={**paths_up[code], "meddra_version": release},
         )
-        for _, (code, name, _, soc, *_) in lines["pt.asc"]
+        for _, (code, name, *_) in lines["pt.asc"]
     ]
     digest = hashlib.sha256("".join(text.digest for text in texts.values()).encode()).hexdigest()
     return Ontology(concepts, groups=_groups(lines["mdhier.asc"]), origin=Origin("MedDRA", release, "meddra", digest))
@@ -100,7 +103,7 @@ def _check_pt(code: str, known: set[str], text: Text, number: int) -> None:
 def _primary_path(routes: list[list[str]], primary_soc: str) -> dict[str, str]:
     primary = [r for r in routes if r[11].upper() == "Y"] or [r for r in routes if r[3] == primary_soc]
     if not primary:
-        return dict.fromkeys(_PATH_COLUMNS, "")
+        return {}
     _, hlt, hlgt, soc, _, hlt_name, hlgt_name, soc_name, *_ = min(primary)
     return dict(zip(_PATH_COLUMNS, (hlt, hlt_name, hlgt, hlgt_name, soc, soc_name), strict=True))
 

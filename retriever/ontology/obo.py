@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
 from retriever.ontology.ontology import Ontology
@@ -21,6 +22,7 @@ Tags = dict[str, list[str]]
 _SCOPES = ("exact", "narrow", "broad", "related")
 _ESCAPES = {"n": " ", "t": " ", "W": " "}
 _TERM = re.compile(rb"\[term\][ \t]*(![^\r\n]*)?[\r\n]\s*[\w-]+ ?:", re.IGNORECASE)
+_STANZA = re.compile(r"\s*\[[A-Za-z]{4,}\]\s*$")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"(.*)')
 # A name may hold "!" or braces, so a comment needs a space before it and modifiers need a "key=".
 _COMMENT = re.compile(r"(?:^|\s)!.*")
@@ -71,6 +73,8 @@ def read_obo(text: Text, default_name: str) -> Ontology:
     if dated := re.search(r"\d{4}-\d\d-\d\d", release):
         release = dated[0]
     origin = Origin(_first(header, "ontology").removesuffix(".obo") or default_name, release, "obo", text.digest)
+    if not concepts:
+        raise RetrieverError(f"{text.name} has no [Term] stanza with an id and a name that is not obsolete.")
     return Ontology(concepts, groups=nameless, obsolete=obsolete, origin=origin)
 
 
@@ -80,6 +84,8 @@ def _stanzas(text: Text) -> Iterator[tuple[str, int, Tags]]:
     unread = []
     continued = ""
     for number, raw in enumerate([*text.content.split("\n"), ""], 1):
+        if continued and _STANZA.match(raw):
+            raise RetrieverError(f"{text.name}, line {number - 1}: a backslash joins it to the next stanza. Double it.")
         line, continued = continued + raw, ""
         if line.endswith("\\") and (len(line) - len(line.rstrip("\\"))) % 2:
             continued = line[:-1]
@@ -92,6 +98,8 @@ def _stanzas(text: Text) -> Iterator[tuple[str, int, Tags]]:
             kind, start, tags = line[1:].partition("]")[0].strip().lower(), number, defaultdict(list)
             continue
         tag, colon, value = line.partition(":")
+        if colon and tag == "id" and "id" in tags and _ids({"id": [value.lstrip()]}, "id") != _ids(tags, "id"):
+            raise RetrieverError(f"{text.name}, line {number}: a second id in one stanza. Is a [Term] line missing?")
         if colon:
             tags[tag.rstrip().lower()].append(value.lstrip())
         elif kind == "term":

@@ -25,6 +25,8 @@ class Ontology:
         obsolete: Iterable[Obsolete] = (),
         origin: Origin | None = None,
     ) -> None:
+        if isinstance(concepts, str | Path):
+            raise RetrieverError("To read a file, call Ontology.load(path).")
         self.origin = origin or Origin()
         self.obsolete = {term.id: term for term in sorted(obsolete, key=lambda term: term.id)}
         self._concepts: dict[str, Concept] = {}

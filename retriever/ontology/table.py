@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 
+from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.ontology.concept import Concept, Origin, Synonym
 from retriever.ontology.ontology import Ontology
@@ -65,6 +66,10 @@ def read_ontology_table(table: Table, name: str) -> Ontology:
             counted(len(renamed), "id"),
             listed(renamed),
         )
+    if not concepts:
+        raise RetrieverError(f"{table.name} has no row with a concept's name. Check that it was saved in full.")
+    if len(table.header) == 1:
+        logger.info("%s is read as a list of %s, each its own id.", table.name, counted(len(concepts), "name"))
     return Ontology(concepts, origin=Origin(name, "", "table", table.digest))
 
 

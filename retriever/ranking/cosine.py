@@ -53,12 +53,16 @@ def _authority(entry: Entry) -> tuple[int, bool]:
 
 
 def _tie_flags(tied: list[Hit]) -> tuple[str, ...]:
-    by_term = {hit.concept_id for hit in tied if any(entry.source != "example" for entry in hit.entries)}
-    by_example = {hit.concept_id for hit in tied if any(entry.source == "example" for entry in hit.entries)}
+    """Why the first of these concepts, which all have one score, is not the only answer."""
+    texts = {entry.folded for entry in tied[0].entries}
+    same = [entry for hit in tied for entry in hit.entries if entry.folded in texts]
+    by_term = {entry.concept_id for entry in same if entry.source != "example"}
+    by_example = {entry.concept_id for entry in same if entry.source == "example"}
     raised = {
         "shared_name": len(by_term) > 1,
         "examples_disagree": len(by_example) > 1,
         "examples_contradict_term": bool(by_term and by_example - by_term),
+        "tie": len(by_term | by_example) < len(tied),
     }
     return tuple(flag for flag, holds in raised.items() if holds)
 
@@ -69,7 +73,7 @@ def _candidate(index: Index, hit: Hit, query: Vectors) -> Candidate:
     return Candidate(
         concept_id=concept.id,
         concept_name=concept.name,
-        score=round(hit.score, 6),
+        score=1.0 if hit.score == 1 else min(round(hit.score, 6), 0.999999),
         matched_text=entries[0].text,
         matched_source=entries[0].source,
         details={**_current_llt(index, concept, entries, query), **concept.details},

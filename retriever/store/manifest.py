@@ -14,7 +14,8 @@ from retriever.files import replacing
 from retriever.store.part import Part, damaged, too_new
 
 MANIFEST = "manifest.json"
-GENERATION = re.compile(r"data-[0-9a-f]{12}")
+# Folders of this name are deleted once no manifest names them, so it must be no name that a user would choose.
+GENERATION = re.compile(r"retriever-gen-[0-9a-f]{12}")
 FORMAT_VERSION = 1
 _FORMAT = "retriever-index"
 

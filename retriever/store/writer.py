@@ -17,7 +17,7 @@ from retriever.store.part import Part, checksum
 
 logger = logging.getLogger(__name__)
 
-_LOCK = ".lock"
+_LOCK = ".retriever.lock"
 # Other tools load this part, so it gets a path that does not change from one build to the next.
 _ENCODER = "encoder"
 
@@ -51,7 +51,7 @@ class Writer:
     def __init__(self, root: Path, old_parts: Mapping[str, Part]) -> None:
         self._root = root
         self._old_parts = old_parts
-        self._generation = f"data-{secrets.token_hex(6)}"
+        self._generation = f"retriever-gen-{secrets.token_hex(6)}"
         self.parts: dict[str, Part] = {}
 
     @contextmanager

@@ -13,7 +13,8 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 _GAP = "  "
 
 
-def aligned_lines(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[str]:
+def aligned_lines(header: Sequence[str], rows: Iterable[Sequence[Cell]], room: int | None = None) -> Iterator[str]:
+    """Columns that do not fit into `room` go on in further panels, each of which repeats the first column."""
     values = [[flatten(cell) for cell in row] for row in rows]
     columns = []
     for name, *cells in zip(header, *values, strict=True):
@@ -26,8 +27,16 @@ def aligned_lines(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iter
             for text, width in zip(texts, widths, strict=True)
         ]
         columns.append([padded[0], "-" * widest, *padded[1:]])
-    for line in zip(*columns, strict=True):
-        yield _GAP.join(line).rstrip(" ") + "\n"
+    panels = [columns[:1]]
+    for column in columns[1:]:
+        if room and len(panels[-1]) > 1 and len(_GAP.join(each[1] for each in (*panels[-1], column))) > room:
+            panels.append(columns[:1])
+        panels[-1].append(column)
+    for number, panel in enumerate(panels):
+        if number:
+            yield "\n"
+        for line in zip(*panel, strict=True):
+            yield _GAP.join(line).rstrip(" ") + "\n"
 
 
 def _show(cell: str | float) -> str:

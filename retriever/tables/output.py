@@ -10,7 +10,7 @@ from typing import TextIO
 
 from retriever.errors import RetrieverError
 from retriever.files import write_error
-from retriever.tables.source import format_suffix
+from retriever.tables.source import format_suffix, split_sheet
 
 FORMATS = ("table", "csv", "tsv", "jsonl", "xlsx")
 
@@ -100,7 +100,7 @@ def _refuse_inputs(name: str, written: os.stat_result | None, inputs: Iterable[s
         return
     for source in inputs:
         piped = str(source) == "-"
-        read = _stream_status(sys.stdin) if piped else _status(Path(source))
+        read = _stream_status(sys.stdin) if piped else _status(split_sheet(source)[0])
         # Some network drives give every file the number 0, and there only the names can tell.
         if read is not None and os.path.samestat(read, written) and (read.st_ino or _same_name(name, source)):
             what = "the file on standard input" if piped else f"the input file {source}"
@@ -108,7 +108,7 @@ def _refuse_inputs(name: str, written: os.stat_result | None, inputs: Iterable[s
 
 
 def _same_name(first: str, second: str | Path) -> bool:
-    return os.path.realpath(first).casefold() == os.path.realpath(second).casefold()
+    return os.path.realpath(first).casefold() == os.path.realpath(split_sheet(second)[0]).casefold()
 
 
 def _status(path: Path) -> os.stat_result | None:

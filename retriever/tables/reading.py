@@ -23,11 +23,14 @@ def read_table(source: str | Path | Source, columns: Sequence[Column], options: 
     if loaded.data.startswith(b"PK\x03\x04"):
         from retriever.tables.workbook import read_workbook
 
-        return read_workbook(loaded, columns, options.sheet)
+        return read_workbook(loaded, columns, loaded.sheet or options.sheet)
     content = decode(loaded, options.encoding)
     if not content.strip():
         raise RetrieverError(f"{loaded.name} is empty. Check that it was saved or exported in full.")
-    if options.delimiter is None:
+    # Plain lines cannot fill two columns, so that option is meant for another of the command's files.
+    several = sum(column.required for column in columns) > 1
+    delimiter = None if several and options.delimiter == "none" else options.delimiter
+    if delimiter is None:
         if is_jsonl(loaded, content):
             return read_jsonl(loaded, content, columns)
         # Left to itself, each line of these would be taken for a text.
@@ -35,4 +38,4 @@ def read_table(source: str | Path | Source, columns: Sequence[Column], options: 
         if markup or loaded.suffix == ".json":
             kind = "XML, HTML or RTF" if markup else "a JSON document"
             raise RetrieverError(f"{loaded.name} is {kind}, not a table. Save it as CSV, .xlsx or JSON Lines.")
-    return read_delimited(loaded, content, columns, options.delimiter)
+    return read_delimited(loaded, content, columns, delimiter)

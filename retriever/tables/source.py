@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import logging
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Source:
     suffix: str
     data: bytes
     digest: str
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,18 @@ def load_source(source: str | Path | Source) -> Source:
         return source
     piped = str(source) == "-"
     name = "standard input" if piped else str(source)
-    data = sys.stdin.buffer.read() if piped else _read_file(Path(source))
+    path, sheet = split_sheet(source)
+    data = sys.stdin.buffer.read() if piped else _read_file(path)
     digest = hashlib.sha256(data).hexdigest()
     if data.startswith(b"\x1f\x8b"):
         data = _decompress(name, data)
-    return Source(name, format_suffix(Path(source)), data, digest)
+    return Source(name, format_suffix(path), data, digest, sheet)
+
+
+def split_sheet(source: str | Path) -> tuple[Path, str | None]:
+    """The file and the sheet that "book.xlsx#Sheet" names."""
+    match = re.fullmatch(r"(.+?\.xls[xm])#([^/\\]+)", str(source), re.IGNORECASE)
+    return (Path(match[1]), match[2]) if match and not os.path.lexists(source) else (Path(source), None)
 
 
 def format_suffix(path: Path) -> str:

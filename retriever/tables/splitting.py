@@ -55,7 +55,7 @@ def split(name: str, lines: list[str], delimiter: str, start: int, *, spaced: bo
                 continue
             if end == row.line:
                 bare_quote = bare_quote or _has_bare_quote(row, lines[end - 1])
-            elif delimiter == "\t" and _are_whole_rows(lines[row.line - 1 : end], len(rows[0].cells)):
+            elif delimiter == "\t" and _joins_whole_rows(row, lines[row.line - 1 : end], len(rows[0].cells)):
                 report(name, "read quotes as text, since in %s they would join several rows into one", [row.line])
                 return split_literally(lines, delimiter, start)
             else:
@@ -87,8 +87,10 @@ def _has_bare_quote(row: Row, line: str) -> bool:
     return '"' in line and any('"' in cell and cell.replace('"', '""') not in line for cell in row.cells)
 
 
-def _are_whole_rows(lines: list[str], width: int) -> bool:
+def _joins_whole_rows(row: Row, lines: list[str], width: int) -> bool:
     """Whether lines that quoting would join each have a row's worth of tabs, which text in a cell seldom has."""
+    if not any("\t" in cell and "\n" in cell for cell in row.cells):
+        return False
     return lines[0].count("\t") == width - 1 == lines[-1].count("\t") or all(
         "\t" in line for line in lines[1:-1] or [""]
     )

@@ -43,7 +43,8 @@ def read_workbook(source: Source, columns: Sequence[Column], sheet: str | None) 
             formulas = _find_formulas(source, chosen.title, valueless)
     except _DAMAGE as error:
         raise RetrieverError(
-            f"{source.name} is a damaged workbook or another kind of zip archive. Save the table as .xlsx or CSV."
+            f"{source.name} is a damaged workbook or another kind of zip archive. "
+            "Unpack it, or save the table as .xlsx or CSV."
         ) from error
     if not any(map(extent, rows)):
         raise RetrieverError(f"{source.name}: the sheet {chosen.title!r} is empty. Choose another with --sheet.")
@@ -70,7 +71,10 @@ def _choose_sheet(name: str, sheets: Sequence[Any], columns: Sequence[Column], t
             return sheets[int(title) - 1]
         if not named:
             titles = listed(sheet.title for sheet in sheets)
-            raise RetrieverError(f"{name} has no sheet {title!r}. Give --sheet one of {titles}.")
+            raise RetrieverError(
+                f"{name} has no sheet {title!r}. "
+                f"Give --sheet one of {titles}, or give each file its own: FILE.xlsx#SHEET."
+            )
         return named[0]
     samples = {sheet: _read_rows(sheet, layout.SAMPLE_ROWS)[0] for sheet in sheets}
     filled = [sheet for sheet in sheets if any(map(extent, samples[sheet]))]

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,8 +17,9 @@ from retriever.tables.output import Output, check_writable, is_stream
 
 def write_table(output: Output, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     """Write rows, each as wide as `header`. A file appears whole or not at all."""
-    chunks = _render(output.format, header, rows)
     path = output.path
+    room = shutil.get_terminal_size().columns if path is None and sys.stdout.isatty() else None
+    chunks = _render(output.format, header, rows, room)
     if path is None:
         _write_standard_output(chunks)
         return
@@ -39,7 +41,7 @@ def write_table(output: Output, header: Sequence[str], rows: Iterable[Sequence[C
         raise write_error(path, error) from error
 
 
-def _render(format: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+def _render(format: str, header: Sequence[str], rows: Iterable[Sequence[Cell]], room: int | None) -> Iterator[bytes]:
     if format == "xlsx":
         from retriever.tables.spreadsheet import workbook_bytes
 
@@ -47,7 +49,7 @@ def _render(format: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) 
     elif format == "table":
         from retriever.tables.aligned import aligned_lines
 
-        yield from map(encode, aligned_lines(header, rows))
+        yield from map(encode, aligned_lines(header, rows, room))
     elif format == "jsonl":
         yield from map(encode, json_lines(header, rows))
     else:

@@ -3,6 +3,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import openpyxl
+
 
 def test_examples_keep_their_raw_text_label_and_document(run, terms, bert):
     Path("a.csv").write_text("Words,Coded as,document\nWeak  KNEES,A7,007\nodd,Astenia,008\nspots,rash,009\n")
@@ -36,3 +38,25 @@ def test_a_failed_build_leaves_nothing(run):
 def test_an_ontology_on_standard_input_with_an_index_as_the_model(run, index):
     run("build-index", "-", "-o", "i", "--model", index, "--search", "ann", stdin="[Term]\nid: A\nname: rash\n")
     assert "ann over 1 entries" in run("info", "i").stdout
+
+
+def test_each_file_can_have_its_own_sheet_or_be_plain_lines(run, index):
+    book = openpyxl.Workbook()
+    for title, rows in {
+        "terms": [["name"], ["Rash"]],
+        "a": [["text", "concept"], ["spots", "Rash"]],
+        "b": [["text", "concept"]],
+    }.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save("all.xlsx")
+    assert (
+        "1 example"
+        in run("build-index", "all.xlsx#terms", "--examples", "all.xlsx#a", "-o", "i", "--model", index).stderr
+    )
+    assert "would overwrite" in run("normalize", "--index", "i", "-i", "all.xlsx#a", "-o", "all.xlsx", status=2).stderr
+    Path("names.txt").write_text("Pain,head\nPain,back\n")
+    Path("coded.csv").write_text('text,concept\nsore,"Pain,back"\n')
+    options = ("--examples", "coded.csv", "--delimiter", "none", "--model", index)
+    assert "2 concepts, 0 synonyms, 1 example" in run("build-index", "names.txt", "-o", "j", *options).stderr

@@ -10,6 +10,7 @@ import pytest
 
 from retriever import builtin
 from retriever.encoders.stored import find_encoder
+from retriever.tables.aligned import aligned_lines
 
 OURS = ["concept_id", "concept_name", "score", "confidence", "decision", "matched_text", "matched_source", "flags"]
 
@@ -97,3 +98,13 @@ def test_the_built_in_index_is_built_once_and_again_if_damaged(run, tmp_path, be
     assert "Building" not in run("normalize", "hair", "--device", "abacus", status=2).stderr
     next(builtin.builtin_folder().rglob("vectors.npy")).unlink()
     assert run("normalize", "hair").stdout == first.stdout
+
+
+def test_the_index_is_not_overwritten(run, index):
+    arguments = ("rash", "--format", "jsonl", "-o", index / "manifest.json")
+    assert "would overwrite" in run("normalize", "--index", index, *arguments, status=2).stderr
+
+
+def test_a_narrow_terminal_gets_panels():
+    lines = aligned_lines(["text", "first", "second"], [["a", "b", "c"]], room=12)
+    assert "".join(lines) == "text  first\n----  -----\na     b\n\ntext  second\n----  ------\na     c\n"

@@ -49,6 +49,7 @@ def test_what_a_label_may_be(label, concept_id):
         ("cold", "several concepts (C:1 'Asthenia', C:2 'Chills')"),
         ("O:3", "obsolete; consider C:1 'Asthenia', C:2"),
         ("O:4", "obsolete"),
+        ("Split", "obsolete; consider"),
         ("G", "never an answer"),
         ("Chils", "near matches: 'Chills' (C:2)"),
         ("c:3", "near matches: C:3 (CD4+ count)"),
@@ -62,7 +63,7 @@ def test_why_a_label_does_not_resolve(label, reason):
 def test_several_labels_and_composite_mentions():
     examples = as_examples([("a|b", "C:1|C:2"), ("c", "C:1+C:10"), ("d|e", "CD4+ count"), ("f", "CD4+ count|C:2")])
     assert [(coded.text, coded.concept_id) for coded in code_examples(examples, LABELS)] == [
-        ("a", "C:1"), ("b", "C:2"), ("c", "C:1"), ("c", "C:1"), ("d|e", "C:3"), ("f", "C:3"), ("f", "C:2"),
+        ("a", "C:1"), ("b", "C:2"), ("c", "C:1"), ("d|e", "C:3"), ("f", "C:3"), ("f", "C:2"),
     ]  # fmt: skip
 
 
@@ -87,3 +88,19 @@ def test_each_unused_example_is_reported_without_its_text(caplog):
 def test_examples_that_mostly_miss_the_ontology_are_an_error():
     with pytest.raises(RetrieverError, match=r"(?s)1 of 1 example do not fit.*near matches: 'Asthenia'"):
         code_examples(as_examples([("weak knees", "Astenia")]), Labels(ontology_of(A="Asthenia")))
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "expected"),
+    [
+        ("a|b|c", "C:1|C:2|C:1", [("a", "C:1"), ("b", "C:2"), ("c", "C:1")]),
+        ("a|b", "C:1|C:1", [("a", "C:1"), ("b", "C:1")]),
+        ("a|b", "C:1+C:2|C:3", [("a", "C:1"), ("a", "C:2"), ("b", "C:3")]),
+        ("a|b|c", "C:1+C:2|C:3", []),
+        ("a", "C:1+C:99", [("a", "C:1")]),
+        ("a", "CD8+ chills", []),
+    ],
+)
+def test_parts_go_to_the_labels_in_their_place(text, label, expected):
+    coded = code_examples(as_examples([("fine", "C:1"), (text, label)]), LABELS)
+    assert [(item.text, item.concept_id) for item in coded[1:]] == expected

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from samples import MEDDRA, write_meddra
@@ -36,6 +37,8 @@ def test_a_result_has_a_current_llt_the_primary_path_and_the_release(run, releas
         ("soc_name", "Yeux"),
         ("meddra_version", "99.1"),
     ]
+    run("evaluate", "--index", "m.idx", "-", "--predictions", "p.jsonl", stdin="text,concept\nMal de tête,Céphalée\n")
+    assert json.loads(Path("p.jsonl").read_bytes())["llt_code"] == "90000011"
 
 
 @pytest.mark.parametrize(
@@ -67,9 +70,10 @@ def test_a_pt_without_a_current_llt_is_flagged(tmp_path, bert):
     ("name", "lines", "message"),
     [
         ("llt.asc", [*MEDDRA["llt.asc"], "90000022$Cut sh"], r"llt.asc, line 7: expected"),
-        ("llt.asc", MEDDRA["llt.asc"][:4], r"no line for 1 PT \(90000020\)"),
+        ("llt.asc", MEDDRA["llt.asc"][:4], r"no LLT for 1 PT \(90000020\)"),
         ("llt.asc", ["1$a$90000010$$$$$$$?$$"], "not Y or N"),
         ("pt.asc", MEDDRA["pt.asc"][:1], "line 5: PT 90000020 is not in pt.asc"),
+        ("mdhier.asc", MEDDRA["mdhier.asc"][:2], "no primary path for 1 PT"),
         ("mdhier.asc", None, "lacks mdhier.asc"),
         ("pt.asc", None, "no pt.asc"),
     ],

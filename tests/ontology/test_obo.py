@@ -101,7 +101,7 @@ def test_what_is_left_out_is_reported(caplog):
 
 
 def test_a_file_without_live_terms_is_refused():
-    with pytest.raises(RetrieverError, match="toy holds no concepts"):
+    with pytest.raises(RetrieverError, match="obo has no"):
         parse("[Term]\nid: A\nname: a\nis_obsolete: true\n")
 
 
@@ -117,3 +117,11 @@ def test_the_built_in_hpo():
     assert (len(hpo), hpo.origin.release) == (19_034, "2025-01-16")
     assert Synonym("Hair loss") in hpo["HP:0001596"].synonyms
     assert hpo.ancestors("HP:0001250")[-1].name == "All"
+
+
+@pytest.mark.parametrize(
+    ("between", "message"), [("", "line 5: a second id"), ("comment: C:\\\n[Term]", "line 4: a backslash")]
+)
+def test_two_terms_are_never_merged(between, message):
+    with pytest.raises(RetrieverError, match=message):
+        parse(f"[Term]\nid: A\nname: a\n{between}\nid: B\nname: b\n")

@@ -45,3 +45,11 @@ def test_unusable_rows_and_columns_are_reported(tmp_path, caplog):
 def test_other_formats_are_not_taken_for_lists_of_names(tmp_path):
     with pytest.raises(RetrieverError, match="not supported"):
         load(tmp_path, "@prefix a: <b> .\n", "terms.ttl")
+    with pytest.raises(RetrieverError, match="not supported"):
+        load(tmp_path, '{\n  "graphs" : []\n}', "terms.json")
+
+
+@pytest.mark.parametrize("arguments", [(1, "Rash"), ("1", "Rash", ("spots",)), ("1", "Rash", (), "Skin")])
+def test_a_concept_checks_its_fields(arguments):
+    with pytest.raises(RetrieverError, match="must be"):
+        Concept(*arguments)

@@ -45,14 +45,14 @@ def contents(manifest):
 
 
 def listing(root):
-    return sorted(path.name[:5] for path in root.iterdir() if path.name != ".lock")
+    return sorted(path.name[:5] for path in root.iterdir() if path.name != ".retriever.lock")
 
 
 def test_a_kill_at_any_step(tmp_path):
     root, seen = tmp_path / "i", []
     for step in itertools.count(1):
         write(root, "old")
-        assert listing(root) == ["data-", "encod", "manif"]  # What the last kill left is gone.
+        assert listing(root) == ["encod", "manif", "retri"]  # What the last kill left is gone.
         status = subprocess.run([sys.executable, "-c", KILLED, root, str(step)], check=False).returncode
         seen.append(read_consistently(root, contents))
         if status == 0:
@@ -128,8 +128,15 @@ def test_overwrite_replaces_only_an_index_and_keeps_users_files(tmp_path, index)
 
 
 def test_a_first_build_that_was_killed_needs_no_overwrite(tmp_path, index):
-    (tmp_path / "data-0123456789ab" / "catalog").mkdir(parents=True)
+    (tmp_path / "retriever-gen-0123456789ab" / "catalog").mkdir(parents=True)
     with pytest.raises(RetrieverError, match="did not finish"):
         read_manifest(tmp_path)
     Normalizer.load(index).save(tmp_path)
-    assert not (tmp_path / "data-0123456789ab").exists()
+    assert not (tmp_path / "retriever-gen-0123456789ab").exists()
+
+
+def test_a_users_dated_folder_is_not_taken_for_ours(tmp_path, index):
+    (tmp_path / "data-202412251030" / "site").mkdir(parents=True)
+    with pytest.raises(RetrieverError, match="not an index"):
+        Normalizer.load(index).save(tmp_path, overwrite=True)
+    assert (tmp_path / "data-202412251030" / "site").exists()

@@ -67,6 +67,10 @@ def test_a_quoted_tsv_keeps_its_line_breaks_and_tabs(texts):
     assert texts('id\ttext\n1\t"a\nb"\n2\t"c\td"\n', "input.tsv") == ["a\nb", "c\td"]
 
 
+def test_a_tsv_row_with_line_breaks_in_two_cells_is_one_row(texts):
+    assert texts('id\ttext\tnote\n1\t"a\nb"\t"c\nd"\n', "input.tsv") == ["a\nb"]
+
+
 def test_a_very_long_cell(texts):
     assert texts("id,text\n1," + "a" * 200_000) == ["a" * 200_000]
 
