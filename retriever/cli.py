@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from retriever.errors import RetrieverError
+from retriever.progress import say
 
-_COMMANDS = ("build-index", "normalize", "evaluate", "info")
+_COMMANDS = ("build-index", "normalize", "evaluate", "info", "train", "sample", "cross-eval")
 
 
 class _Mistake(click.ClickException):
@@ -17,7 +18,7 @@ class _Mistake(click.ClickException):
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), err=True)
+        say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
 class _Group(click.Group):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from retriever.datasets.coding import Coded, code_examples
-from retriever.datasets.example import ExampleLike, as_examples, as_text, digests
+from retriever.datasets.example import Example, ExampleLike, as_examples, as_text, digests
 from retriever.encoders.checkpoints import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from retriever.encoders.encoder import TextEncoder
 from retriever.encoders.stored import StoredEncoder, find_encoder
@@ -65,7 +65,18 @@ class Normalizer:
             raise RetrieverError(f"Unknown search {search!r}. Choose {', '.join(SEARCHES)}.")
         given = as_examples(() if examples is None else examples)
         coded: Sequence[Coded] = code_examples(given, Labels(ontology)) if given else ()
-        stored = find_encoder(model, pooling)
+        return cls._assemble(ontology, given, coded, find_encoder(model, pooling), search, device)
+
+    @classmethod
+    def _assemble(
+        cls,
+        ontology: Ontology,
+        given: Sequence[Example],
+        coded: Sequence[Coded],
+        stored: StoredEncoder,
+        search: str,
+        device: str,
+    ) -> "Normalizer":
         encoder = stored.open(device)
         if 20 * (unread := sum(not _readable(fold(c.name), encoder) for c in ontology)) > len(ontology):
             logger.warning(
@@ -150,7 +161,10 @@ class Normalizer:
 
     def _learned_concepts(self) -> set[str]:
         """The concepts of the examples in the index, and of those that its encoder was trained on."""
-        return self._index.catalog.example_concepts() | set(self._stored.weights.settings.get("learned", ()))
+        trained = (pair for stage in self._stored.training.get("stages", ()) for pair in stage["learned"].items())
+        # The encoder may have been trained on another ontology, whose ids mean something else.
+        known = {i for i, name in trained if i in self.ontology and fold(self.ontology[i].name) == fold(name)}
+        return self._index.catalog.example_concepts() | known
 
     def _has_entry(self, text: str) -> bool:
         return bool(self._index.catalog.entries_with_text(fold(text)))

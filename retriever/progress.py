@@ -1,17 +1,39 @@
 """Progress bars: on standard error, on a terminal only, and only once the work has proved slow."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_SHARE_ONLY = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
+
 
 @contextmanager
-def progress(label: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
-    """Yield a function to call with each finished amount of work."""
-    if total <= 1 or sys.stderr is None or not sys.stderr.isatty():
+def progress(label: str, total: float, unit: str | None, done: float = 0) -> Iterator[Callable[[float], object]]:
+    """Yield a function to call with each finished amount of work. Without a `unit`, only the share is shown."""
+    # Under torchrun, the first process speaks for all.
+    if total <= 1 or sys.stderr is None or not sys.stderr.isatty() or os.environ.get("RANK", "0") != "0":
         yield lambda _: None
         return
     from tqdm import tqdm
 
-    with tqdm(desc=label, total=total, unit=f" {unit}", delay=1.0, leave=False, dynamic_ncols=True) as bar:
-        yield bar.update
+    with tqdm(
+        desc=label,
+        total=total,
+        initial=done,
+        unit=f" {unit}",
+        bar_format=None if unit else _SHARE_ONLY,
+        smoothing=0,  # The average counts the pauses between epochs too.
+        delay=1.0,
+        leave=False,
+        dynamic_ncols=True,
+    ) as bar:
+        yield lambda amount: bar.update(min(amount, total - bar.n))
+
+
+def say(message: str) -> None:
+    """Print to standard error, above any bars."""
+    if "tqdm" in sys.modules:
+        sys.modules["tqdm"].tqdm.write(message, file=sys.stderr)
+    else:
+        print(message, file=sys.stderr)

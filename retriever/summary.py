@@ -26,6 +26,10 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in manifest.about.items() if key != "details"},
         "encoder": encoder | {"backend": "onnx" if stored.onnx else "torch"},
+        "training": [
+            {key: value for key, value in stage.items() if key != "learned"}
+            for stage in stored.training.get("stages", ())
+        ],
         "search": {"kind": "ann", **ann.settings} if ann else {"kind": "exact"},
         "bytes": sum(file["bytes"] for part in manifest.parts.values() for file in part.files.values()),
     }
@@ -42,9 +46,18 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
         "examples": f"{', '.join(files)}; their text is in the index" if files else "none",
         "encoder": f"{encoder['name']}, {encoder['pooling']} pooling{prefix}, {encoder['dimension']} dimensions, "
         f"on {encoder['backend']}",
+        "training": "; ".join(map(_stage_line, summary["training"])) or "none",
         "search": f"{search['kind']} over {sum(summary['entries'].values()):,} entries"
         + (f" ({search['layout']}, {search['probes']} probes)" if "layout" in search else ""),
         "ranking": "cosine, with no confidence: every answer is for review",
         "built": f"{summary['created']}, format version {summary['format_version']}",
         "files": f"{summary['bytes'] / 1e6:,.0f} MB, all checksums match",
     }
+
+
+def _stage_line(stage: Mapping[str, Any]) -> str:
+    data = [file["file"] for file in stage["examples"]] or [origin["name"] for origin in stage["ontologies"]]
+    line = f"{stage['stage'].upper()} on {', '.join(data)}"
+    if best := stage["best"]:
+        line += f" (held-out accuracy {stage['start']['overall']['accuracy']:.1%} to {best['overall']['accuracy']:.1%})"
+    return line

@@ -3,7 +3,7 @@ import os
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
-from samples import TERMS, write_bert
+from samples import TERMS, write_bert, write_corpus
 
 from retriever import Normalizer, Ontology
 from retriever.cli import main
@@ -53,3 +53,8 @@ def run(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"))

@@ -1,6 +1,7 @@
 """Invented data and tiny models."""
 
 import string
+from random import Random
 
 from retriever import Concept, Ontology, Synonym
 
@@ -72,4 +73,25 @@ def write_bert(folder, *, pooler=True, seed=0, half=False):
         # Letters outweigh their places, so that similar spellings get similar vectors.
         model.embeddings.word_embeddings.weight *= 5
     (model.half() if half else model).save_pretrained(folder)
+    return folder
+
+
+def word(random):
+    return "".join(random.choices(string.ascii_lowercase, k=5))
+
+
+def write_corpus(folder, seed=0):
+    """An ontology of 40 concepts and coded splits. A concept's texts share a word that its name lacks."""
+    random = Random(0)
+    concepts = [(f"C{n}", word(random), word(random)) for n in range(40)]
+    lines = [
+        f"{i},{name},{'|'.join(f'{cue} {word(random)[:2]}' for _ in range(6))},G{i[-1]}" for i, name, cue in concepts
+    ]
+    folder.mkdir(exist_ok=True, parents=True)
+    (folder / "terms.csv").write_text("\n".join(["id,name,synonyms,parents", *lines]))
+    random = Random(seed + 1)
+    for part, rows, known in (("train", 240, 30), ("test", 60, 40)):
+        drawn = random.choices(concepts[:known], k=rows)
+        lines = [f"{cue} {word(random)[:3]},{i},{seed}{part}{n // 3}" for n, (i, _, cue) in enumerate(drawn)]
+        (folder / f"{part}.csv").write_text("\n".join(["text,concept,document", *lines]))
     return folder

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from retriever.commands import options
-from retriever.datasets.table import Layout
+from retriever.datasets.table import Layout, read_examples
 from retriever.normalizer import Normalizer
 from retriever.ontology.detection import read_ontology
 from retriever.store import check_target, read_manifest
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 @click.command("build-index")
 @click.argument("ontology")
-@click.option("-o", "--output", required=True, type=options.FOLDER, metavar="DIR", help="The index folder to write.")
+@options.output
 @options.examples
 @options.model
 @options.pooling
@@ -41,7 +41,7 @@ def command(
     ONTOLOGY is an OBO file, a table, a MedDRA ASCII folder, or "hpo".
     """
     check_target(output, overwrite=overwrite)
-    examples = options.read_examples(example_files, layout)
+    examples = read_examples(example_files, layout)
     normalizer = Normalizer.build(
         read_ontology(ontology, layout.options), examples, model=model, pooling=pooling, search=search, device=device
     )

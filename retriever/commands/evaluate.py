@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from retriever.commands import options
-from retriever.datasets.table import Layout, examples_of, read_coded
+from retriever.datasets.table import Layout, examples_of, read_coded, read_examples
 from retriever.errors import RetrieverError
 from retriever.eval.evaluation import DEPTH, MEASURES, judge, score
 from retriever.eval.predictions import COLUMNS, prediction_cells
@@ -47,7 +47,7 @@ def command(
     if destination and destination.path is None:
         raise RetrieverError("--predictions needs a file, since the scores go to standard output.")
     table = read_coded(file, layout)
-    seen = options.read_examples(train, layout) if train else None
+    seen = read_examples(train, layout) if train else None
     normalizer = options.open_index(index, device)
     judged = judge(normalizer, examples_of(table), train=seen, sources=sources, ranker=ranker)
     scores = score(judged)

@@ -11,7 +11,7 @@ from retriever.commands import options
 from retriever.datasets.example import as_text
 from retriever.datasets.table import Layout, read_texts
 from retriever.ranking.columns import ResultColumns
-from retriever.tables import FORMATS, merge_headers, plan_output, write_table
+from retriever.tables import merge_headers, plan_output, write_table
 from retriever.wording import counted
 
 logger = logging.getLogger(__name__)
@@ -21,8 +21,8 @@ logger = logging.getLogger(__name__)
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @options.index
 @click.option("-i", "--input", "source", metavar="FILE", help="A table or a list of texts; - is standard input.")
-@click.option("-o", "--output", metavar="FILE", help="Where to write; its extension sets the format.")
-@click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: table on a terminal, tsv in a pipe]")
+@options.table_output
+@options.table_format
 @click.option("--top-k", type=click.IntRange(min=1), metavar="K", help="List the K best concepts for each text.")
 @options.ranker
 @options.sources

@@ -1,22 +1,20 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from retriever.builtin import load_builtin
-from retriever.datasets.example import Example
-from retriever.datasets.table import Layout, examples_of, read_coded
+from retriever.datasets.table import Layout
 from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
-from retriever.errors import RetrieverError
 from retriever.index.entries import check_sources
 from retriever.index.index import SEARCHES
 from retriever.normalizer import RANKERS, Normalizer
 from retriever.store import MANIFEST, read_manifest
-from retriever.tables import TableOptions
+from retriever.tables import FORMATS, TableOptions
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -56,6 +54,11 @@ search = click.option(
     default="auto",
     show_default=True,
     help="auto takes the ANN index from 200,000 entries.",
+)
+output = click.option("-o", "--output", required=True, type=FOLDER, metavar="DIR", help="The index folder to write.")
+table_output = click.option("-o", "--output", metavar="FILE", help="Where to write; its extension sets the format.")
+table_format = click.option(
+    "--format", "format_", type=click.Choice(FORMATS), help="[default: table on a terminal, tsv in a pipe]"
 )
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the index that is there.")
 
@@ -97,13 +100,3 @@ def index_files(folder: Path | None) -> list[Path]:
         return []
     parts = read_manifest(folder).parts.values()
     return [folder / MANIFEST, *(part.folder / name for part in parts for name in part.files)]
-
-
-def read_examples(files: Iterable[str], layout: Layout) -> list[Example]:
-    examples = []
-    for file in files:
-        table = read_coded(file, layout)
-        if not table.rows:
-            raise RetrieverError(f"{table.name} has a header but no rows.")
-        examples += examples_of(table)
-    return examples

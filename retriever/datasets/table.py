@@ -1,9 +1,11 @@
 """Find the texts and the coded examples in users' tables."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from retriever.datasets.example import Example
+from retriever.errors import RetrieverError
 from retriever.tables import Column, Table, TableOptions, read_table
 
 _TEXT = ("mention", "verbatim", "verbatim_term", "reported_term", "aeterm", "ae", "phrase", "source_name", "texts")
@@ -40,3 +42,13 @@ def examples_of(table: Table) -> list[Example]:
         Example(table.cell(row, "text"), table.cell(row, "concept"), table.cell(row, "document"), table.name, row.line)
         for row in table.rows
     ]
+
+
+def read_examples(files: Iterable[str | Path], layout: Layout) -> list[Example]:
+    examples = []
+    for file in files:
+        table = read_coded(file, layout)
+        if not table.rows:
+            raise RetrieverError(f"{table.name} has a header but no rows.")
+        examples += examples_of(table)
+    return examples

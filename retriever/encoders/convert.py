@@ -7,6 +7,7 @@ an OpenMP runtime, which can crash when both are loaded.
 import json
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,13 +18,15 @@ from sentence_transformers import SentenceTransformer
 
 from retriever.encoders.export import PROBES, export
 from retriever.encoders.loading import load_model, open_folder, pooling_of, prefix_of, quiet
-from retriever.encoders.stored import ENCODER, ONNX, VERSION
+from retriever.encoders.stored import ENCODER, HISTORY, ONNX, VERSION, is_report
 from retriever.errors import RetrieverError
 from retriever.store import Writer, writing
 
 
-def add_encoder(writer: Writer, model: SentenceTransformer, settings: dict[str, Any], warnings: list[str]) -> None:
-    """Write the model as sentence-transformers loads it and, if it exports, as ONNX."""
+def add_encoder(
+    writer: Writer, model: SentenceTransformer, settings: dict[str, Any], reports: Mapping[str, bytes]
+) -> None:
+    """Write the model as sentence-transformers loads it, with any training `reports`, and as ONNX if it exports."""
     try:
         probed = model.encode(list(PROBES), show_progress_bar=False)
     except Exception as error:
@@ -38,13 +41,16 @@ def add_encoder(writer: Writer, model: SentenceTransformer, settings: dict[str, 
         "dimension": probed.shape[1],
         "max_tokens": min(model.max_seq_length or sys.maxsize, sys.maxsize),
         "unknown_id": getattr(model.tokenizer, "unk_token_id", None),
-        "warnings": warnings,
+        "training": json.loads(reports.get(HISTORY, b"{}")),
     }
     with writer.part(ENCODER, VERSION, settings) as folder, quiet():
         try:
             model.save(str(folder), create_model_card=False)
         except SafetensorError as error:
             raise OSError(str(error)) from error
+        for name, content in reports.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content)
         for path in folder.rglob("*.safetensors"):
             shutil.copymode(folder / "modules.json", path)  # They are written for their owner's eyes only.
     with TemporaryDirectory(dir=folder.parent) as scratch, quiet():
@@ -60,6 +66,16 @@ def add_encoder(writer: Writer, model: SentenceTransformer, settings: dict[str, 
                 shutil.copyfile(path, folder / path.name)
 
 
+def _reports(source: Path) -> dict[str, bytes]:
+    """An encoder that we trained keeps its history wherever its folder goes."""
+    files = (
+        {path.relative_to(source).as_posix(): path for path in source.rglob("*")}
+        if (source / HISTORY).is_file()
+        else {}
+    )
+    return {name: path.read_bytes() for name, path in files.items() if is_report(name) and path.is_file()}
+
+
 def main() -> None:
     request = json.loads(sys.argv[1])
     # Standard output carries only the reason for a failure, so nothing that a library prints may go there.
@@ -68,7 +84,9 @@ def main() -> None:
         warnings: list[str] = []
         model = load_model(request["model"], request["pooling"], warnings.append)
         with writing(Path(request["target"]), {}, overwrite=True) as writer:
-            add_encoder(writer, model, {"name": request["name"]}, warnings)
+            add_encoder(
+                writer, model, {"name": request["name"], "warnings": warnings}, _reports(Path(request["model"]))
+            )
     except RetrieverError as error:
         reply.write(json.dumps(str(error)))
         sys.exit(2)

@@ -7,9 +7,11 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from retriever.encoders.checkpoints import POOLINGS, hub_name
 from retriever.encoders.encoder import TextEncoder
@@ -22,6 +24,8 @@ logger = logging.getLogger(__name__)
 ENCODER = "encoder"
 ONNX = "onnx"
 VERSION = 1
+# In the folder of an encoder that we trained: its stages, with their data, settings and scores.
+HISTORY = "training/history.json"
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 
 
@@ -37,6 +41,17 @@ class StoredEncoder:
     @property
     def parts(self) -> list[Part]:
         return [self.weights, self.onnx] if self.onnx else [self.weights]
+
+    @property
+    def training(self) -> Mapping[str, Any]:
+        history: Mapping[str, Any] = self.weights.settings["training"]
+        return history
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for the same weights, tokenizer, pooling and prefix."""
+        files = {name: file for name, file in self.weights.files.items() if not is_report(name)}
+        return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16]
 
     def open(self, device: str) -> TextEncoder:
         device = resolve_device(device)
@@ -54,6 +69,11 @@ class StoredEncoder:
         from retriever.encoders.torch_backend import TorchEncoder
 
         return TorchEncoder(self.weights.open(VERSION), device, settings["unknown_id"])
+
+
+def is_report(name: str) -> bool:
+    """Whether this file of an encoder's folder only tells of its training."""
+    return name == "README.md" or name.startswith("training/")
 
 
 def resolve_device(device: str) -> str:

@@ -24,7 +24,9 @@ TEXTS = ["rash", "my hair is falling out", "pain", "rash", "long " * 100]
 def store(model, target, pooling=None):
     warnings = []
     with writing(target, {}, overwrite=False) as writer:
-        convert.add_encoder(writer, load_model(str(model), pooling, warnings.append), {"name": model.name}, warnings)
+        convert.add_encoder(
+            writer, load_model(str(model), pooling, warnings.append), {"name": model.name, "warnings": warnings}, {}
+        )
     return StoredEncoder.of(read_manifest(target))
 
 

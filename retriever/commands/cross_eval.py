@@ -1,0 +1,132 @@
+"""`retriever cross-eval`"""
+
+import logging
+from pathlib import Path
+
+import click
+
+from retriever.commands import options, recipe_options
+from retriever.contrastive.recipe import parse_recipe
+from retriever.datasets.table import Layout
+from retriever.encoders.checkpoints import DEFAULT_MODEL
+from retriever.eval.comparison import compare
+from retriever.eval.corpora import read_datasets, warn_of_leaks
+from retriever.eval.grid import Cell, Grid, make_systems
+from retriever.eval.layouts import LAYOUTS, plan_layout, write_comparison
+from retriever.ontology.detection import read_ontology
+from retriever.tables import Output, write_table
+from retriever.training.job import STRATEGIES
+
+logger = logging.getLogger(__name__)
+
+_STRATEGIES = ("untrained", *STRATEGIES)
+_CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
+
+
+@click.command("cross-eval")
+@click.argument("ontology")
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    required=True,
+    metavar="NAME=DIR",
+    help="A folder with train.csv and test.csv, or with run_* folders of them.",
+)
+@click.option("--split", "only", multiple=True, metavar="NAME", help="Use only these splits, such as run_0.")
+@click.option("--model", "models", multiple=True, default=[DEFAULT_MODEL], show_default=True, metavar="NAME_OR_DIR")
+@options.pooling
+@click.option(
+    "--recipe",
+    "recipes",
+    multiple=True,
+    default=["default"],
+    metavar="RECIPE",
+    help="A preset, settings, or both: sapbert,epochs=2  [default: default]",
+)
+@click.option(
+    "--strategy",
+    "strategies",
+    multiple=True,
+    type=click.Choice(_STRATEGIES),
+    default=_STRATEGIES,
+    help="[default: all]",
+)
+@recipe_options.pretrain_on
+@click.option(
+    "--baseline",
+    type=click.IntRange(min=1),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="The number of the system that the others are compared with.",
+)
+@click.option(
+    "--work",
+    type=options.FOLDER,
+    default="cross-eval",
+    show_default=True,
+    metavar="DIR",
+    help="Where finished cells are kept.",
+)
+@click.option("--dry-run", is_flag=True, help="List the cells, and train nothing.")
+@options.table_output
+@click.option("--format", "format_", type=click.Choice(list(LAYOUTS)), help="[default: table]")
+@options.as_json
+@recipe_options.device
+@options.layout("text", "label", "document")
+def command(
+    ontology: str,
+    datasets: tuple[str, ...],
+    only: tuple[str, ...],
+    models: tuple[str, ...],
+    pooling: str | None,
+    recipes: tuple[str, ...],
+    strategies: tuple[str, ...],
+    pretrain_on: tuple[str, ...],
+    baseline: int,
+    work: Path,
+    dry_run: bool,
+    output: str | None,
+    format_: str | None,
+    as_json: bool,
+    device: str,
+    layout: Layout,
+) -> None:
+    """Train on each dataset and test on every dataset.
+
+    --dataset, --split, --model, --recipe and --strategy may be repeated. Running the command again resumes it.
+    """
+    named = {name: parse_recipe(name.split(",")) for name in recipes}
+    splits = read_datasets(datasets, layout, only)
+    files = [rows[0].file for split in splits for rows in (split.train, split.test)]
+    path, form = plan_layout(output, "json" if as_json else format_, [ontology, *pretrain_on, *files])
+    main, *further = (read_ontology(source, layout.options) for source in (ontology, *pretrain_on))
+    systems = make_systems(models, pooling, named, strategies)
+    if baseline > len(systems):
+        raise click.UsageError(f"--baseline must be a system's number, from 1 to {len(systems)}. See --dry-run.")
+    warn_of_leaks(splits)
+    grid = Grid(main, further, splits, systems, work, device)
+    cells = grid.cells()
+    if dry_run:
+        rows = [
+            [
+                *_names(cell),
+                ", ".join(dict.fromkeys(t.dataset for t in cell.results)),
+                "to do" if cell.missing else "done",
+                str(cell.folder),
+            ]
+            for cell in cells
+        ]
+        write_table(Output(None, "table"), [*_CELL_COLUMNS, "tests", "state", "folder"], rows)
+        return
+    for number, cell in enumerate(cells, 1):
+        if cell.missing:
+            logger.info("Cell %d of %d: system %s (%s, recipe %s, %s) on %s %s", number, len(cells), *_names(cell))
+            grid.run(cell)
+    write_comparison(compare(cells, baseline), baseline, path, form)
+
+
+def _names(cell: Cell) -> list[str]:
+    system = cell.system
+    return [str(system.number), system.model, system.recipe_name, system.strategy, cell.split.dataset, cell.split.name]

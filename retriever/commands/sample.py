@@ -1,0 +1,63 @@
+"""`retriever sample`"""
+
+from itertools import islice
+
+import click
+
+from retriever.commands import options, recipe_options
+from retriever.contrastive.corpus import Corpus, Item
+from retriever.contrastive.epoch import draw_epoch
+from retriever.contrastive.recipe import Recipe
+from retriever.contrastive.rows import COLUMNS, sample_rows
+from retriever.datasets.coding import code_examples
+from retriever.datasets.table import Layout, read_examples
+from retriever.encoders.stored import find_encoder
+from retriever.errors import RetrieverError
+from retriever.folding import fold
+from retriever.ontology.detection import read_ontology
+from retriever.ontology.labels import Labels
+from retriever.tables import plan_output, write_table
+
+
+@click.command("sample")
+@click.argument("ontology")
+@options.examples
+@click.option("--strategy", type=click.Choice(["op", "ft"]), help="[default: ft with examples, else op]")
+@recipe_options.recipe("sampler", "negatives", "seed")
+@options.model
+@options.pooling
+@options.device
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Write only the first N rows.")
+@options.table_output
+@options.table_format
+@options.layout("text", "label", "document")
+def command(
+    ontology: str,
+    example_files: tuple[str, ...],
+    strategy: str | None,
+    recipe: Recipe,
+    model: str,
+    pooling: str | None,
+    device: str,
+    limit: int | None,
+    output: str | None,
+    format_: str | None,
+    layout: Layout,
+) -> None:
+    """Write one epoch of training samples as a table.
+
+    Nothing is held out. The model is used only to mine negatives.
+    """
+    destination = plan_output(output, format_, [ontology, *example_files])
+    stage = strategy or ("ft" if example_files else "op")
+    if stage == "ft" and not example_files:
+        raise RetrieverError("Samples for fine-tuning need --examples.")
+    concepts = read_ontology(ontology, layout.options)
+    coded = code_examples(read_examples(example_files, layout), Labels(concepts))
+    corpus = Corpus(concepts, (Item(fold(example.text), example.concept_id) for example in coded))
+    encoder = find_encoder(model, pooling).open(device) if recipe.negatives == "mined" else None
+    samples = draw_epoch([corpus], stage, 0, recipe, encoder)
+    if not samples:
+        lack = "synonyms" if stage == "op" else "examples that it can pair"
+        raise RetrieverError(f"The {recipe.sampler} sampler draws nothing: there are no {lack}.")
+    write_table(destination, COLUMNS, islice(sample_rows(samples), limit))

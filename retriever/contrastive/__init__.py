@@ -1,0 +1,1 @@
+"""Contrastive learning: samplers, negatives, losses, and the objective that joins them."""

@@ -1,0 +1,67 @@
+"""One epoch's samples: drawn, given negatives, varied and shuffled."""
+
+from collections.abc import Sequence
+from random import Random
+
+from retriever.contrastive.corpus import Corpus, Item
+from retriever.contrastive.negatives import hierarchy_negatives, mined_negatives, random_negatives
+from retriever.contrastive.noise import vary
+from retriever.contrastive.recipe import Recipe
+from retriever.contrastive.samplers import SAMPLERS, Sample
+from retriever.encoders.encoder import Encoder
+
+
+def draw_epoch(
+    corpora: Sequence[Corpus], stage: str, epoch: int, recipe: Recipe, encoder: Encoder | None
+) -> list[Sample]:
+    """The same arguments give the same samples. Only mined negatives need the `encoder`."""
+    random, sampler = Random(f"{recipe.seed} {stage} {epoch}"), SAMPLERS[recipe.sampler]
+    groups: list[list[Sample]] = []
+    for corpus in corpora:
+        drawn = list(sampler(corpus, stage, random))
+        if stage == "ft" and recipe.replay:
+            replayed = list(sampler(corpus, "op", random))
+            drawn += random.sample(replayed, min(len(replayed), round(recipe.replay * len(drawn))))
+        if recipe.negatives != "none":
+            # Fine-tuning sets a mention against names, as it is answered; pretraining sets terms against terms.
+            drawn = _with_negatives(
+                drawn, corpus, corpus.items if stage == "op" else corpus.names, recipe, random, encoder
+            )
+        groups += [[_varied(sample, corpus, recipe, random) for sample in group] for group in drawn]
+    random.shuffle(groups)
+    return [sample for group in groups for sample in group]
+
+
+def _with_negatives(
+    groups: list[list[Sample]],
+    corpus: Corpus,
+    pool: list[Item],
+    recipe: Recipe,
+    random: Random,
+    encoder: Encoder | None,
+) -> list[list[Sample]]:
+    anchors = [sample.anchor for group in groups for sample in group if sample.kind == "positive"]
+    if not anchors:
+        return groups
+    if recipe.negatives == "mined":
+        assert encoder is not None
+        draw = mined_negatives(corpus, pool, random, anchors, encoder)
+    else:
+        draw = {"random": random_negatives, "hierarchy": hierarchy_negatives}[recipe.negatives](corpus, pool, random)
+
+    def completed(sample: Sample) -> Sample:
+        if sample.kind != "positive":
+            return sample
+        drawn = (draw(sample.anchor) for _ in range(recipe.negatives_per_anchor))
+        return sample._replace(negatives=tuple(dict.fromkeys(item for item in drawn if item)))
+
+    return [[completed(sample) for sample in group] for group in groups]
+
+
+def _varied(sample: Sample, corpus: Corpus, recipe: Recipe, random: Random) -> Sample:
+    # A mention that is its concept's name would teach nothing as it stands.
+    if recipe.noise and sample.kind == "positive" and (sample.anchor == sample.other or random.random() < recipe.noise):
+        text = vary(sample.anchor.text, random)
+        if not corpus.owners(text):
+            return sample._replace(anchor=Item(text, sample.anchor.concept))
+    return sample

@@ -1,0 +1,58 @@
+"""From a batch to its loss, with the texts shared out among processes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor
+
+from retriever.contrastive.batch import Batch
+from retriever.contrastive.embedder import Embedder
+from retriever.contrastive.losses import relation_loss, term_loss
+from retriever.contrastive.recipe import Recipe
+
+
+class ContrastiveObjective(torch.nn.Module):
+    def __init__(self, embedder: Embedder, recipe: Recipe) -> None:
+        super().__init__()
+        self.embedder = embedder
+        self._recipe = recipe
+        # The vector of RO, the one relation that an ontology's hierarchy gives.
+        start = torch.randn(embedder.dimension, generator=torch.Generator().manual_seed(recipe.seed))
+        self.relation = torch.nn.Parameter(start, requires_grad=recipe.sampler == "coder")
+
+    def forward(self, batch: Batch) -> Tensor:
+        vectors = self.embed(batch.texts)
+        loss = term_loss(vectors, batch, self._recipe)
+        if len(batch.triples):
+            heads, tails, corrupted = vectors[torch.from_numpy(batch.triples).to(vectors.device)].unbind(1)
+            loss = loss + relation_loss(heads, self.relation, tails, corrupted)
+        return loss
+
+    def embed(self, texts: Sequence[str]) -> Tensor:
+        """Every process embeds a share of the texts and gets the vectors of all."""
+        if not distributed.is_initialized():
+            vectors: Tensor = self.embedder(texts)
+            return vectors
+        share = -(-len(texts) // distributed.get_world_size())
+        start = distributed.get_rank() * share
+        own = self.embedder([texts[at % len(texts)] for at in range(start, start + share)])
+        vectors = _Gather.apply(own)  # type: ignore[no-untyped-call]
+        return vectors[: len(texts)]
+
+
+class _Gather(torch.autograd.Function):
+    """accelerate's own gather drops gradients."""
+
+    @staticmethod
+    def forward(context: Any, own: Tensor) -> Tensor:
+        shares = [torch.empty_like(own) for _ in range(distributed.get_world_size())]
+        distributed.all_gather(shares, own.contiguous())
+        return torch.cat(shares)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Tensor:
+        # Each process has the whole loss but only its share of the gradient, and the shares are averaged later.
+        processes = distributed.get_world_size()
+        return gradients[0].chunk(processes)[distributed.get_rank()] * processes

@@ -1,0 +1,161 @@
+"""Every setting of a training run, and the presets."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from retriever.errors import RetrieverError
+
+CHOICES = {
+    "sampler": ("triplet", "sapbert", "coder"),
+    "negatives": ("mined", "hierarchy", "random", "none"),
+    "loss": ("infonce", "multi-similarity", "triplet", "circle"),
+    "miner": ("none", "triplet-margin", "multi-similarity"),
+    "decay": ("linear", "constant"),
+    "dtype": ("auto", "float32", "bfloat16", "float16"),
+}
+_SHARES = ("noise", "warmup", "validation")
+_POSITIVE = (
+    "op_epochs",
+    "ft_epochs",
+    "op_batch_size",
+    "ft_batch_size",
+    "negatives_per_anchor",
+    "patience",
+    "learning_rate",
+    "temperature",
+    "alpha",
+    "beta",
+    "max_tokens",
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """docs/training.md explains each field."""
+
+    sampler: str = "triplet"
+    negatives: str = "mined"
+    negatives_per_anchor: int = 1
+    noise: float = 0.1
+    replay: float = 0.0
+    loss: str = "infonce"
+    miner: str = "none"
+    temperature: float = 0.05
+    alpha: float = 2.0
+    beta: float = 50.0
+    op_epochs: int = 2
+    ft_epochs: int = 4
+    op_batch_size: int = 64
+    ft_batch_size: int = 32
+    learning_rate: float = 2e-4
+    warmup: float = 0.06
+    decay: str = "linear"
+    weight_decay: float = 0.01
+    clip: float = 1.0
+    max_tokens: int = 64
+    dropout: bool = False
+    freeze_words: bool = True
+    dtype: str = "auto"
+    validation: float = 0.1
+    patience: int = 3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if name in CHOICES and value not in CHOICES[name]:
+                raise RetrieverError(f"Unknown {name} {value!r}. Choose {', '.join(CHOICES[name])}.")
+            if isinstance(value, str):
+                continue
+            if not math.isfinite(value) or value < 0 or (value == 0 and name in _POSITIVE):
+                least = "more than 0" if name in _POSITIVE else "0 or more"
+                raise RetrieverError(f"{name} must be {least}, not {value}.")
+            if name in _SHARES and value >= 1:
+                raise RetrieverError(f"{name} is a share, so it must be below 1, not {value}.")
+        if self.loss == "infonce" and self.miner != "none":
+            raise RetrieverError("The infonce loss takes no miner. Set miner=none, or choose another loss.")
+
+    def epochs(self, stage: str) -> int:
+        return self.op_epochs if stage == "op" else self.ft_epochs
+
+    def batch_size(self, stage: str) -> int:
+        return self.op_batch_size if stage == "op" else self.ft_batch_size
+
+    def changed(self, settings: Mapping[str, str | None]) -> "Recipe":
+        """With settings as typed on a command line. `epochs` and `batch_size` set both stages."""
+        kinds = {field.name: type(field.default) for field in fields(self)}
+        values: dict[str, Any] = {}
+        for typed, text in settings.items():
+            name = typed.strip().replace("-", "_")
+            for field in (f"op_{name}", f"ft_{name}") if f"op_{name}" in kinds else (name,):
+                if field not in kinds:
+                    raise RetrieverError(f"Unknown setting {typed!r}. Choose among {', '.join(kinds)}.")
+                if text is not None:
+                    values[field] = _parse(field, kinds[field], text.strip())
+        # The originals draw no negatives of their own, and a triplet needs one.
+        if values.get("sampler", self.sampler) != self.sampler:
+            values.setdefault("negatives", "mined" if values["sampler"] == "triplet" else "none")
+        if values.get("loss") == "infonce":
+            values.setdefault("miner", "none")
+        return replace(self, **values)
+
+
+_ORIGINAL = Recipe(
+    negatives="none",
+    noise=0.0,
+    replay=0.0,
+    loss="multi-similarity",
+    learning_rate=2e-5,
+    dropout=True,
+    freeze_words=False,
+)
+PRESETS = {
+    "default": Recipe(),
+    "sapbert": replace(
+        _ORIGINAL,
+        sampler="sapbert",
+        miner="triplet-margin",
+        alpha=1.0,
+        beta=60.0,
+        op_epochs=1,
+        op_batch_size=256,
+        ft_batch_size=256,
+        decay="constant",
+        clip=0.0,
+        max_tokens=25,
+    ),
+    # 85 triples are CODER's 256 strings, and 8% is its 10,000 warm-up updates of 125,000.
+    "coder": replace(
+        _ORIGINAL,
+        sampler="coder",
+        miner="multi-similarity",
+        op_epochs=1,
+        op_batch_size=85,
+        ft_batch_size=85,
+        warmup=0.08,
+        max_tokens=32,
+    ),
+}
+
+
+def parse_recipe(words: Iterable[str]) -> Recipe:
+    """A preset's name, if any, and then settings.
+
+    >>> parse_recipe("sapbert,epochs=2".split(",")).ft_epochs
+    2
+    """
+    rest = [word.strip() for word in words]
+    recipe = PRESETS[rest.pop(0)] if rest and rest[0] in PRESETS else PRESETS["default"]
+    for word in rest:
+        if "=" not in word:
+            raise RetrieverError(f"{word!r} is neither a preset ({', '.join(PRESETS)}) in first place nor KEY=VALUE.")
+    return recipe.changed(dict(word.split("=", 1) for word in rest))
+
+
+def _parse(name: str, kind: type, text: str) -> object:
+    try:
+        return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number"}.get(kind, "a number")
+        raise RetrieverError(f"{name} must be {wanted}, not {text!r}.") from None

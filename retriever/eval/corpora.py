@@ -1,0 +1,72 @@
+"""The datasets of a cross-dataset run, each with one or more splits."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from retriever.datasets.example import Example
+from retriever.datasets.table import Layout, read_examples
+from retriever.errors import RetrieverError
+from retriever.folding import fold
+from retriever.wording import counted
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    dataset: str
+    name: str
+    train: Sequence[Example]
+    test: Sequence[Example]
+
+
+def read_datasets(given: Sequence[str], layout: Layout, only: Sequence[str] = ()) -> list[Split]:
+    """Read each NAME=DIR: a folder with train.csv and test.csv, or with run_* folders of them."""
+    splits: list[Split] = []
+    for argument in given:
+        name, equals, place = argument.partition("=")
+        folder = Path(place if equals else argument)
+        name = name if equals else folder.resolve().name
+        if any(split.dataset == name for split in splits):
+            raise RetrieverError(f"Two datasets are called {name!r}. Name them as --dataset NAME=DIR.")
+        runs = sorted(path for path in folder.glob("run_*") if path.is_dir())
+        if only and runs and not (runs := [path for path in runs if path.name in only]):
+            raise RetrieverError(f"{folder} has no split called {' or '.join(only)}.")
+        for home in runs or [folder]:
+            train, test = (read_examples([_find(home, part)], layout) for part in ("train", "test"))
+            splits.append(Split(name, home.name if runs else "-", train, test))
+    return splits
+
+
+def tests_for(split: Split, splits: Sequence[Split]) -> list[Split]:
+    """Its own test file, and of each other dataset the split of the same name or, failing that, every split.
+
+    A dataset's splits may reshuffle one pool of rows, so a model never meets another split of its own dataset.
+    """
+    tests = []
+    for dataset in dict.fromkeys(other.dataset for other in splits):
+        candidates = [other for other in splits if other.dataset == dataset]
+        tests += [other for other in candidates if other.name == split.name] or candidates
+    return tests
+
+
+def warn_of_leaks(splits: Sequence[Split]) -> None:
+    for split in splits:
+        trained = {(example.document, fold(example.text)) for example in split.train if example.document}
+        for test in tests_for(split, splits):
+            if shared := sum((example.document, fold(example.text)) in trained for example in test.test):
+                logger.warning(
+                    "%s has %s with the document and text of a row of %s, so its scores are too high.",
+                    test.test[0].file,
+                    counted(shared, "row"),
+                    split.train[0].file,
+                )
+
+
+def _find(folder: Path, part: str) -> Path:
+    found = [path for suffix in ("csv", "tsv", "jsonl", "xlsx") if (path := folder / f"{part}.{suffix}").is_file()]
+    if len(found) != 1:
+        raise RetrieverError(f"{folder} must hold one {part}.csv (or .tsv, .jsonl, .xlsx), or run_* folders that do.")
+    return found[0]

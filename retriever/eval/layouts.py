@@ -1,0 +1,95 @@
+"""A comparison as JSON, CSV, a terminal table, Markdown or LaTeX."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas
+
+from retriever.errors import RetrieverError
+from retriever.files import replacing
+from retriever.tables import Output, plan_output, write_table
+
+LAYOUTS = {"table": ".txt", "json": ".json", "csv": ".csv", "markdown": ".md", "latex": ".tex"}
+_NAMING = ("system", "ranking", "train", "test", "model", "recipe", "strategy")
+_TITLES = {"in": "IN", "out": "OUT", "overall": "overall"}
+
+Rows = Sequence[dict[str, Any]]
+
+
+def plan_layout(output: str | None, layout: str | None, inputs: Sequence[str]) -> tuple[Path | None, str]:
+    implied = next((name for name, suffix in LAYOUTS.items() if output and output.lower().endswith(suffix)), None)
+    path = plan_output(output, "table", inputs).path
+    if path and not (layout or implied):
+        raise RetrieverError(
+            f"Cannot tell a format from {path}. End it in {', '.join(LAYOUTS.values())}, or give --format."
+        )
+    return path, layout or implied or "table"
+
+
+def write_comparison(rows: Rows, baseline: int, path: Path | None, layout: str) -> None:
+    if layout in ("csv", "table"):
+        frame = _flat(rows) if layout == "csv" else _readable(rows, baseline)
+        write_table(
+            Output(path, layout),
+            list(frame.columns),
+            frame.astype(object).where(frame.notna(), None).to_numpy().tolist(),
+        )
+        return
+    if layout == "json":
+        text = json.dumps({"baseline": baseline, "rows": rows}, indent=2) + "\n"
+    elif layout == "latex":
+        text = _readable(rows, baseline).to_latex(index=False, escape=True).replace("±", r"$\pm$")
+    else:
+        frame = _readable(rows, baseline)
+        lines = [list(frame.columns), ["---"] * frame.shape[1], *frame.map(_plain_markdown).to_numpy().tolist()]
+        text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    if path is None:
+        sys.stdout.buffer.write(text.encode())
+    else:
+        with replacing(path) as stream:
+            stream.write(text.encode())
+
+
+def _flat(rows: Rows) -> pandas.DataFrame:
+    """Columns such as `out_accuracy_mean`, the same ones whichever are empty."""
+    blank = {"accuracy": ("mean", "deviation"), "f1": ("mean", "deviation"), "difference": ("mean", "low", "high")}
+    filled = [
+        {
+            key: {name: dict.fromkeys(blank[name]) if part is None else part for name, part in value.items()}
+            if isinstance(value, dict)
+            else value
+            for key, value in row.items()
+        }
+        for row in rows
+    ]
+    return pandas.json_normalize(filled, sep="_")
+
+
+def _readable(rows: Rows, baseline: int) -> pandas.DataFrame:
+    """Percentages: the mean and deviation, and the difference with its 95% interval."""
+
+    def spread(value: dict[str, float] | None, splits: int) -> str:
+        if value is None:
+            return "-"
+        return f"{100 * value['mean']:.1f}" + (f" ±{100 * value['deviation']:.1f}" if splits > 1 else "")
+
+    def interval(value: dict[str, float] | None) -> str:
+        return "-" if value is None else "{:+.1f} ({:+.1f}, {:+.1f})".format(*(100 * v for v in value.values()))
+
+    return pandas.DataFrame(
+        {
+            **{key: str(row[key]) for key in _NAMING},
+            **{title: spread(row[key]["accuracy"], row["splits"]) for key, title in _TITLES.items()},
+            **{f"F1 {title}": spread(row[key]["f1"], row["splits"]) for key, title in _TITLES.items()},
+            **{f"{_TITLES[key]} vs {baseline}": interval(row[key]["difference"]) for key in ("out", "overall")},
+        }
+        for row in rows
+    )
+
+
+def _plain_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,116 @@
+"""Contrastive OP or FT, as a task for the loop."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from retriever.contrastive.batch import Batch
+from retriever.contrastive.corpus import Item
+from retriever.contrastive.epoch import draw_epoch
+from retriever.contrastive.objective import ContrastiveObjective
+from retriever.contrastive.recipe import Recipe
+from retriever.contrastive.samplers import Sample
+from retriever.encoders.encoder import Vectors
+from retriever.errors import RetrieverError
+from retriever.index.exact import exact_shortlist
+from retriever.metrics import accuracy_at, mean_reciprocal_rank
+from retriever.progress import progress
+from retriever.training.hardware import Hardware
+from retriever.training.holdout import Question, StageData
+
+logger = logging.getLogger(__name__)
+
+_TEXTS_AT_ONCE = {"cpu": 128, "cuda": 2048, "mps": 512}
+_SHORTLIST = 200
+_DEPTH = 10
+
+
+class ContrastiveTask:
+    def __init__(self, objective: ContrastiveObjective, data: StageData, recipe: Recipe, hardware: Hardware) -> None:
+        self.stage = data.stage
+        self._objective, self._data, self._recipe, self._hardware = objective, data, recipe, hardware
+        # Validation and the next epoch's mining see the same weights, so they share their vectors.
+        self._vectors: dict[str, Vectors] = {}
+
+    def weights_changed(self) -> None:
+        self._vectors.clear()
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+        size = _TEXTS_AT_ONCE[self._hardware.device.type] * self._hardware.processes
+        self._objective.eval()
+        with torch.no_grad(), progress("Encoding", len(new), "texts") as advance:
+            for start in range(0, len(new), size):
+                chunk = new[start : start + size]
+                vectors = torch.nn.functional.normalize(self._objective.embed(chunk))
+                self._vectors.update(zip(chunk, vectors.cpu().numpy(), strict=True))
+                advance(len(chunk))
+        return np.stack([self._vectors[text] for text in texts])
+
+    def plan(self, epoch: int) -> list[Any]:
+        samples = self._hardware.agree(draw_epoch(self._data.corpora, self.stage, epoch, self._recipe, self))
+        # Batches of even size, so that the last is no stub.
+        count = -(-len(samples) // self._recipe.batch_size(self.stage))
+        batches = [samples[len(samples) * n // count : len(samples) * (n + 1) // count] for n in range(count)]
+        useful = [batch for batch in batches if Batch.of(batch, self._data.corpora).teaches]
+        if 2 * len(useful) <= len(batches):
+            raise RetrieverError(self._why_no_pairs(samples, len(batches) - len(useful), len(batches)))
+        if len(useful) < len(batches):
+            logger.warning(
+                "Left out %d of %d batches, which have no valid pairs.", len(batches) - len(useful), len(batches)
+            )
+        return useful
+
+    def prepare(self, planned: Any) -> Batch:
+        samples = [
+            Sample(kind, Item(*anchor), Item(*other), tuple(Item(*negative) for negative in negatives))
+            for kind, anchor, other, negatives in planned
+        ]
+        return Batch.of(samples, self._data.corpora)
+
+    def validate(self) -> dict[str, Any] | None:
+        """The score is the mean reciprocal rank, which on a few rows is steadier than accuracy."""
+        ranked = [
+            pair
+            for questions, pool in self._data.exams
+            for pair in zip(questions, self._ranks(questions, pool), strict=True)
+        ]
+        if not ranked:
+            return None
+        subsets = {
+            "overall": [rank for _, rank in ranked],
+            "in": [rank for question, rank in ranked if question.seen],
+            "out": [rank for question, rank in ranked if not question.seen],
+        }
+        scores = {
+            name: {"n": len(ranks), "accuracy": accuracy_at(ranks, 1) if ranks else None}
+            for name, ranks in subsets.items()
+        }
+        return {"score": mean_reciprocal_rank(subsets["overall"]), **scores}
+
+    def _ranks(self, questions: list[Question], pool: list[Item]) -> list[int | None]:
+        vectors, queries = self.encode([item.text for item in pool]), self.encode([q.text for q in questions])
+        ranks = []
+        for question, query, shortlist in zip(
+            questions, queries, exact_shortlist(vectors, queries, _SHORTLIST), strict=True
+        ):
+            rows = np.sort(shortlist[shortlist >= 0])
+            nearest = rows[np.argsort(-(vectors[rows] @ query), kind="stable")].tolist()
+            concepts = list(dict.fromkeys(pool[row].concept for row in nearest))[:_DEPTH]
+            ranks.append(next((rank for rank, concept in enumerate(concepts, 1) if concept in question.gold), None))
+        return ranks
+
+    def _why_no_pairs(self, samples: list[Sample], empty: int, batches: int) -> str:
+        stage, positive = self.stage.upper(), [sample for sample in samples if sample.kind == "positive"]
+        if not positive:
+            cause = f"the {self._recipe.sampler} sampler finds no two texts of one concept. Try --sampler triplet"
+        elif len({item.concept for s in samples for item in (s.anchor, s.other, *s.negatives)}) == 1:
+            cause = (
+                "all its texts belong to one concept, so there are no negatives. Add data, or try --negatives random"
+            )
+        else:
+            cause = f"{empty} of its {batches} batches lack a positive or a negative. Raise --batch-size"
+        return f"{stage} has no valid pairs to learn from: {cause}."

@@ -1,0 +1,74 @@
+"""The device, the precision and the processes of a run."""
+
+import os
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import DistributedDataParallelKwargs, InitProcessGroupKwargs, broadcast_object_list
+
+from retriever.encoders.torch_backend import pick_device
+from retriever.errors import RetrieverError
+
+T = TypeVar("T")
+
+
+class Hardware:
+    def __init__(self, device: str) -> None:
+        kind, _, number = pick_device(device).partition(":")
+        launched = int(os.environ.get("WORLD_SIZE", "1")) > 1
+        if launched and number:
+            raise RetrieverError("Under torchrun each process takes a GPU of its own. Use --device cuda.")
+        # Without cpu=True, the processes that torchrun starts on a CPU would each train alone.
+        self.accelerator: Any = Accelerator(
+            cpu=kind == "cpu",
+            device_placement=False,
+            mixed_precision="no",  # Only the encoder runs at low precision, never the loss.
+            kwargs_handlers=[
+                DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+                # The others wait while the first process mines, or builds the index.
+                *(
+                    [InitProcessGroupKwargs("gloo" if kind == "cpu" else None, timeout=timedelta(hours=24))]
+                    if launched
+                    else []
+                ),
+            ],
+        )
+        self.device = (
+            self.accelerator.device
+            if launched and kind != "cpu"
+            else torch.device(kind, int(number))
+            if number
+            else torch.device(kind)
+        )
+        self.processes: int = self.accelerator.num_processes
+        self.rank: int = self.accelerator.process_index
+
+    def dtype(self, wanted: str) -> torch.dtype:
+        """Mixed precision where the hardware has it. A CPU that only emulates bfloat16 is slower with it."""
+        if wanted != "auto":
+            return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[wanted]
+        if self.device.type == "cuda":
+            return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        native = self.device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        return torch.bfloat16 if native else torch.float32
+
+    def agree(self, value: T) -> T:
+        """The first process's value."""
+        agreed: T = broadcast_object_list([value])[0]
+        return agreed
+
+    def once(self, work: Callable[[], T]) -> T:
+        """Run `work` in the first process. The others wait, and get its result or its error."""
+        result, message = None, None
+        if self.rank == 0:
+            try:
+                result = work()
+            except RetrieverError as error:
+                message = str(error)
+        result, message = self.agree((result, message))
+        if message is not None:
+            raise RetrieverError(message)
+        return result  # type: ignore[return-value]

@@ -1,0 +1,88 @@
+"""What is to be trained, and which stages that takes."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from retriever.contrastive.corpus import Corpus
+from retriever.contrastive.recipe import Recipe
+from retriever.datasets.coding import Coded, code_examples
+from retriever.datasets.example import Example, digests
+from retriever.encoders.stored import StoredEncoder
+from retriever.errors import RetrieverError
+from retriever.ontology.labels import Labels
+from retriever.ontology.ontology import Ontology
+
+logger = logging.getLogger(__name__)
+
+STRATEGIES = ("op", "ft", "op+ft")
+
+
+@dataclass(frozen=True)
+class Job:
+    ontology: Ontology
+    examples: Sequence[Example]
+    further: Sequence[Ontology]  # More ontologies to pretrain on.
+    start: StoredEncoder
+    recipe: Recipe
+    strategy: str | None = None
+
+    @cached_property
+    def coded(self) -> list[Coded]:
+        return code_examples(self.examples, Labels(self.ontology)) if self.examples else []
+
+    @cached_property
+    def ontologies(self) -> list[Ontology]:
+        """The ontology and the further ones, each once."""
+        distinct: dict[object, Ontology] = {}
+        for ontology in (self.ontology, *self.further):
+            distinct.setdefault(ontology.origin.sha256 or id(ontology), ontology)
+        return list(distinct.values())
+
+    @cached_property
+    def stages(self) -> list[str]:
+        """The strategy's stages or, without one, whichever the inputs allow and the model has not had."""
+        has_synonyms = any(Corpus(ontology).has_synonyms for ontology in self.ontologies)
+        no_synonyms = f"{' and '.join(o.origin.name for o in self.ontologies)}: no synonyms to pretrain on"
+        if self.strategy is None and self.examples:
+            if has_synonyms and not self._pretrained():
+                return ["op", "ft"]
+            reason = "The model is pretrained on these ontologies already" if has_synonyms else no_synonyms
+            logger.info("%s, so it is only fine-tuned.", reason)
+            return ["ft"]
+        stages = (self.strategy or "op").split("+")
+        if "op" in stages and not has_synonyms:
+            raise RetrieverError(
+                f"{no_synonyms}. Add some with --pretrain-on hpo, or fine-tune on --examples with --strategy ft."
+            )
+        if "ft" in stages and not self.examples:
+            raise RetrieverError("Fine-tuning needs coded examples. Give --examples, or --strategy op.")
+        if "op" not in stages and self.further:
+            logger.warning("--pretrain-on has no effect with --strategy ft.")
+        return stages
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """All that decides the weights. File names are left out, so that a run can move."""
+        return {
+            "ontologies": [ontology.origin.sha256 for ontology in self.ontologies],
+            "examples": [file["sha256"] for file in digests(self.examples)],
+            "model": self.start.fingerprint,
+            "strategy": self.stages,
+            **asdict(self.recipe),
+        }
+
+    def data_of(self, stage: str) -> Mapping[str, Any]:
+        """What a stage learns from, for the record."""
+        used = self.ontologies if stage == "op" else [self.ontology]
+        return {
+            "ontologies": [asdict(o.origin) for o in used],
+            "examples": digests(self.examples) if stage == "ft" else [],
+        }
+
+    def _pretrained(self) -> bool:
+        stages = self.start.training.get("stages", ())
+        had = {origin["sha256"] for stage in stages if stage["stage"] == "op" for origin in stage["ontologies"]}
+        return all(ontology.origin.sha256 in had - {""} for ontology in self.ontologies)

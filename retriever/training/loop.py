@@ -1,0 +1,222 @@
+"""The one training loop. It knows nothing of samples or losses: a `Task` brings those."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+
+from retriever.contrastive.recipe import Recipe
+from retriever.errors import RetrieverError
+from retriever.progress import progress
+from retriever.training.hardware import Hardware
+from retriever.training.state import Progress, Tensors
+
+_STEPS_PER_RECORD = 10
+
+
+class Task(Protocol):
+    """One stage of training. Under torchrun, every process makes each of these calls."""
+
+    stage: str
+
+    def plan(self, epoch: int) -> list[Any]:
+        """The epoch's batches, as JSON can hold them."""
+        ...
+
+    def prepare(self, planned: Any) -> Any:
+        """What the objective takes for one planned batch."""
+        ...
+
+    def validate(self) -> dict[str, Any] | None:
+        """Scores on held-out data, the higher `score` the better, or None if none was held out."""
+        ...
+
+    def weights_changed(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """How a run keeps time, records and checkpoints."""
+
+    seconds: Callable[[], float]
+    record: Callable[[dict[str, Any]], None]
+    checkpoint_due: Callable[[], bool]
+    checkpoint: Callable[[Progress, Mapping[str, Tensors]], None]
+
+
+def trainable(objective: torch.nn.Module) -> Tensors:
+    return {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
+
+
+def set_weights(objective: torch.nn.Module, weights: Tensors) -> None:
+    with torch.no_grad():
+        for name, parameter in trainable(objective).items():
+            parameter.copy_(weights[name])
+
+
+class Loop:
+    """Trains `objective`, a module that turns a batch into its loss, through one stage."""
+
+    def __init__(
+        self, objective: torch.nn.Module, task: Task, recipe: Recipe, hardware: Hardware, state: Progress, hooks: Hooks
+    ) -> None:
+        self._objective, self._task, self._recipe = objective, task, recipe
+        self._hardware, self._state, self._hooks = hardware, state, hooks
+        self._parameters = trainable(objective)
+        # Biases and norms are not decayed.
+        groups = [
+            {
+                "params": [p for p in self._parameters.values() if (p.ndim > 1) == decays],
+                "weight_decay": recipe.weight_decay * decays,
+            }
+            for decays in (True, False)
+        ]
+        self._optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=hardware.device.type != "mps")
+        self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.dtype(recipe.dtype) == torch.float16)
+        self._best: Tensors = {}
+
+    def restore(self, saved: Mapping[str, Tensors]) -> None:
+        self._best = saved.get("best", {})
+        for key, value in saved.get("optimizer", {}).items():
+            name, _, moment = key.rpartition("/")
+            on_host = moment == "step" and self._hardware.device.type == "mps"
+            self._optimizer.state[self._parameters[name]][moment] = (
+                value if on_host else value.to(self._hardware.device)
+            )
+        if self._state.scaler and self._scaler.is_enabled():
+            self._scaler.load_state_dict(self._state.scaler)
+
+    def run(self, deadline: float) -> dict[str, Any]:
+        """Train until the epochs, the patience or the time run out, and leave the best weights in the objective."""
+        state, epochs = self._state, self._recipe.epochs(self._task.stage)
+        shared = self._hardware.accelerator.prepare_model(self._objective)
+        if state.epoch == 0 and state.plan is None:
+            self._validate()
+        ending = "all epochs ran"
+        with progress(self._task.stage.upper(), 100 * epochs, None, done=100 * state.epoch) as advance:
+            while state.epoch < epochs:
+                if self._epochs_since_best() >= self._recipe.patience:
+                    ending = "validation stopped improving"
+                    break
+                in_time = self._run_epoch(shared, deadline, advance)
+                self._validate()
+                if not in_time:
+                    ending = "time ran out"
+                    break
+        if self._best:
+            set_weights(self._objective, self._best)
+        self._hardware.accelerator.free_memory()
+        scores = self._validations()
+        best = max(scores, key=lambda record: record["score"], default=None)
+        return {
+            "stage": self._task.stage,
+            "steps": state.step,
+            "ending": ending,
+            "start": scores[0] if scores else None,
+            "best": best,
+        }
+
+    def _run_epoch(self, shared: torch.nn.Module, deadline: float, advance: Callable[[float], object]) -> bool:
+        state = self._state
+        if state.plan is None:
+            state.plan = self._task.plan(state.epoch)
+        advance(100 * state.position / len(state.plan))
+        self._task.weights_changed()
+        in_time = True
+        while in_time and state.position < len(state.plan):
+            if self._hooks.checkpoint_due():
+                self._checkpoint()
+            self._step(shared, state.plan)
+            advance(100 / len(state.plan))
+            in_time = deadline == math.inf or self._hardware.agree(self._hooks.seconds() < deadline)
+        self._record_loss(state.epoch + state.position / len(state.plan))
+        if state.position == len(state.plan):
+            state.epoch, state.position, state.plan = state.epoch + 1, 0, None
+        return in_time or state.epoch == self._recipe.epochs(self._task.stage)
+
+    def _step(self, shared: torch.nn.Module, plan: list[Any]) -> None:
+        state, recipe = self._state, self._recipe
+        done = (state.epoch + (state.position + 0.5) / len(plan)) / recipe.epochs(self._task.stage)
+        for group in self._optimizer.param_groups:
+            group["lr"] = recipe.learning_rate * rate_factor(done, recipe)
+        # Seeded by the step, so that dropout is the same after resuming.
+        torch.manual_seed(hash((recipe.seed, state.step, self._hardware.rank)))
+        self._objective.train(recipe.dropout)
+        loss = shared(self._task.prepare(plan[state.position]))
+        if not math.isfinite(value := loss.item()):
+            raise self._diverged(f"The loss became {value}")
+        self._hardware.accelerator.backward(self._scaler.scale(loss))
+        self._scaler.unscale_(self._optimizer)
+        norm = torch.nn.utils.get_total_norm([p.grad for p in self._parameters.values() if p.grad is not None])
+        # In float16 the scaler expects an overflow now and then, and skips that step.
+        if not self._scaler.is_enabled() and not norm.isfinite():
+            raise self._diverged("The gradient is no longer finite")
+        if recipe.clip:
+            torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), recipe.clip, norm)
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+        self._optimizer.zero_grad()
+        state.step, state.position = state.step + 1, state.position + 1
+        state.recent.append((value, norm.item()))
+        if len(state.recent) == _STEPS_PER_RECORD:
+            self._record_loss(state.epoch + state.position / len(plan))
+
+    def _diverged(self, what: str) -> RetrieverError:
+        return RetrieverError(
+            f"{what} at step {self._state.step + 1} of {self._task.stage.upper()}. The learning rate "
+            f"({self._recipe.learning_rate:g}) may be too high, or the precision too low: try --set dtype=float32."
+        )
+
+    def _record_loss(self, epoch: float) -> None:
+        if recent := self._state.recent:
+            loss, norm = (sum(values) / len(recent) for values in zip(*recent, strict=True))
+            rate = self._optimizer.param_groups[0]["lr"]
+            self._record(
+                "train",
+                epoch,
+                {"loss": loss, "gradient_norm": norm if math.isfinite(norm) else None, "learning_rate": rate},
+            )
+            recent.clear()
+
+    def _validate(self) -> None:
+        state = self._state
+        scores = self._hardware.agree(self._task.validate())
+        if scores is None:
+            return
+        if all(scores["score"] > record["score"] for record in self._validations()):
+            self._best = {name: value.detach().to("cpu", copy=True) for name, value in self._parameters.items()}
+        self._record("validation", state.epoch + (state.position / len(state.plan) if state.plan else 0), scores)
+
+    def _validations(self) -> list[dict[str, Any]]:
+        return [r for r in self._state.records if (r["stage"], r["kind"]) == (self._task.stage, "validation")]
+
+    def _epochs_since_best(self) -> int:
+        scores = [record["score"] for record in self._validations()]
+        return len(scores) - 1 - scores.index(max(scores)) if scores else 0
+
+    def _record(self, kind: str, epoch: float, values: Mapping[str, Any]) -> None:
+        where = {"stage": self._task.stage, "kind": kind, "step": self._state.step, "epoch": round(epoch, 3)}
+        self._state.records.append({**where, "seconds": round(self._hooks.seconds(), 1), **values})
+        self._hooks.record(self._state.records[-1])
+
+    def _checkpoint(self) -> None:
+        moments = {
+            f"{name}/{moment}": value
+            for name, parameter in self._parameters.items()
+            for moment, value in self._optimizer.state.get(parameter, {}).items()
+        }
+        self._state.scaler = self._scaler.state_dict()
+        self._hooks.checkpoint(self._state, {"weights": self._parameters, "optimizer": moments, "best": self._best})
+
+
+def rate_factor(done: float, recipe: Recipe) -> float:
+    """The share of the learning rate in force when the share `done` of a stage has run.
+
+    >>> [round(rate_factor(done, Recipe(warmup=0.2)), 2) for done in (0.1, 0.2, 0.6)]
+    [0.5, 1.0, 0.5]
+    """
+    if done < recipe.warmup:
+        return done / recipe.warmup
+    return (1 - done) / (1 - recipe.warmup) if recipe.decay == "linear" else 1.0

@@ -1,0 +1,131 @@
+"""What a run tells its user: messages, and the model card with its files."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from retriever.contrastive.recipe import Recipe
+from retriever.encoders.stored import HISTORY
+from retriever.training.curve import learning_curve
+from retriever.training.hardware import Hardware
+from retriever.training.holdout import StageData
+from retriever.training.workspace import METRICS, json_lines
+from retriever.wording import counted
+
+logger = logging.getLogger(__name__)
+
+Record = Mapping[str, Any]
+
+_STAGES = {"op": "Ontology pretraining (OP)", "ft": "Fine-tuning (FT)"}
+_HELD_OUT = {
+    "op": "held-out synonyms, searched for among the other terms",
+    "ft": "the mentions of held-out documents, by cosine over preferred names",
+}
+_SUBSETS = {"overall": "overall", "in": "IN", "out": "OUT"}
+
+
+def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
+    if data.stage == "op":
+        material = counted(sum(len(corpus.items) - len(corpus.names) for corpus in data.corpora), "synonym")
+    else:
+        material = counted(len(data.corpora[0].mentions), "example")
+    held = sum(len(questions) for questions, _ in data.exams)
+    validation = f"{held:,} more are held out" if held else "none are held out, so the last weights are kept"
+    where = f"{hardware.device} in {str(hardware.dtype(recipe.dtype)).removeprefix('torch.')}"
+    where += f", {hardware.processes} processes" if hardware.processes > 1 else ""
+    return (
+        f"{_STAGES[data.stage]}: {counted(recipe.epochs(data.stage), 'epoch')} on {material} ({where}); {validation}."
+    )
+
+
+def accuracies(record: Record) -> str:
+    return ", ".join(f"{title} {_share(record[key])}" for key, title in _SUBSETS.items())
+
+
+def announce(summary: Record) -> None:
+    stage, start, best = summary["stage"].upper(), summary["start"], summary["best"]
+    if best is None:
+        logger.info("%s ended after %s: %s.", stage, counted(summary["steps"], "step"), summary["ending"])
+    elif best["step"] == 0:
+        logger.warning(
+            "%s made things worse on held-out data, or no better, so the weights from before it are kept (%s). "
+            "Try a lower --learning-rate, or more data.",
+            stage,
+            summary["ending"],
+        )
+    else:
+        logger.info("%s ended: %s. Keeping epoch %g.", stage, summary["ending"], best["epoch"])
+        for key, title in _SUBSETS.items():
+            if best[key]["n"] and best[key]["accuracy"] < start[key]["accuracy"]:
+                logger.warning(
+                    "%s lowered held-out %s accuracy from %.1f%% to %s.",
+                    stage,
+                    title,
+                    100 * start[key]["accuracy"],
+                    _share(best[key]),
+                )
+
+
+def files(history: Record, records: Sequence[Record]) -> dict[str, bytes]:
+    """The files that go into the encoder's folder."""
+    return {
+        "README.md": _card(history).encode(),
+        HISTORY: json.dumps(history, indent=2).encode(),
+        f"training/{METRICS}": json_lines(records),
+        "training/learning-curve.png": learning_curve(records),
+    }
+
+
+def _share(scores: Record) -> str:
+    return f"{scores['accuracy']:.1%} of {scores['n']:,}" if scores["n"] else "-"
+
+
+def _card(history: Record) -> str:
+    lines = [
+        "---",
+        "library_name: sentence-transformers",
+        "pipeline_tag: sentence-similarity",
+        "---",
+        "",
+        f"# A term encoder, trained from {_code(history['base'])}",
+        "",
+        "Trained with `retriever` to put texts near the terms of their concept. It was given lower-case text:",
+        "",
+        "```python",
+        "from sentence_transformers import SentenceTransformer",
+        "",
+        'SentenceTransformer("path/to/this/folder").encode(["weak knees"])',
+        "```",
+        "",
+        "The licences of the starting model and of the data apply. The weights may reveal something of the examples.",
+    ]
+    for number, stage in enumerate(history["stages"], 1):
+        lines += ["", f"## {number}. {_STAGES[stage['stage']]}", "", *_stage_section(stage)]
+    return "\n".join([*lines, "", "## The last run", "", "![Learning curve](training/learning-curve.png)", ""])
+
+
+def _stage_section(stage: Record) -> list[str]:
+    lines = [
+        f"- Ontology {_code(o['name'])} {o['release']}".rstrip() + f", SHA-256 `{o['sha256'][:12]}`"
+        for o in stage["ontologies"]
+    ]
+    lines += [
+        f"- Examples {_code(f['file'])}, {counted(f['rows'], 'row')}, SHA-256 `{f['sha256'][:12]}`"
+        for f in stage["examples"]
+    ]
+    other = "ft_" if stage["stage"] == "op" else "op_"
+    settings = ", ".join(f"`{key}={value}`" for key, value in stage["recipe"].items() if not key.startswith(other))
+    lines += [f"- Settings: {settings}", f"- {counted(stage['steps'], 'step')}; {stage['ending']}", ""]
+    if stage["best"] is None:
+        return [*lines, "Nothing was held out, so there are no scores."]
+    lines += [f"Accuracy on {_HELD_OUT[stage['stage']]}. The kept weights were chosen on these rows.", ""]
+    lines += ["| Weights | Overall | IN | OUT |", "|---|---|---|---|"]
+    for title, record in (("Before", stage["start"]), (f"Kept (epoch {stage['best']['epoch']:g})", stage["best"])):
+        lines.append(f"| {' | '.join([title, *(_share(record[key]) for key in _SUBSETS)])} |")
+    return lines
+
+
+def _code(text: str) -> str:
+    """Users' names stay text in Markdown."""
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"

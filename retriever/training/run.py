@@ -1,0 +1,165 @@
+"""From a job to a ready index: the stages, then the encoder's files, then the index."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from sentence_transformers import SentenceTransformer
+
+from retriever.contrastive.embedder import Embedder
+from retriever.contrastive.objective import ContrastiveObjective
+from retriever.encoders.convert import add_encoder
+from retriever.encoders.loading import open_folder
+from retriever.encoders.stored import VERSION, find_encoder
+from retriever.errors import RetrieverError
+from retriever.normalizer import Normalizer
+from retriever.store import check_target, writing
+from retriever.training import report
+from retriever.training.contrastive_task import ContrastiveTask
+from retriever.training.hardware import Hardware
+from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data
+from retriever.training.job import Job
+from retriever.training.loop import Hooks, Loop, set_weights, trainable
+from retriever.training.state import Progress, Tensors, load_checkpoint
+from retriever.training.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a job is run, as opposed to what it learns."""
+
+    device: str = "auto"
+    search: str = "auto"
+    max_minutes: float | None = None
+    resume: bool = False
+    overwrite: bool = False
+
+
+def train(job: Job, output: Path, options: RunOptions) -> None:
+    """Train the job's encoder and write an index with it. Under torchrun, every process calls this."""
+    hardware = Hardware(options.device)
+    hardware.once(lambda: check_target(output, overwrite=options.overwrite))
+    workspace = Workspace(output, job.identity)
+    data = [
+        pretraining_data(job.ontologies, job.recipe)
+        if stage == "op"
+        else fine_tuning_data(job.ontology, job.coded, job.recipe)
+        for stage in job.stages
+    ]
+    job.coded  # noqa: B018 (OP alone does not need the examples, but the index does: fail before the long work)
+    finished = False
+    try:
+        resuming = hardware.once(lambda: workspace.claim(resume=options.resume))
+        model, state = _Run(job, hardware, workspace).train(data, resuming=resuming, max_minutes=options.max_minutes)
+        hardware.once(lambda: _write_index(job, model, state, workspace, output, options))
+        finished = True
+    except KeyboardInterrupt:
+        if workspace.has_checkpoint:
+            logger.info("Stopped. To go on from the last checkpoint, repeat the command with --resume.")
+        raise
+    except torch.OutOfMemoryError as error:
+        raise RetrieverError(
+            f"{hardware.device} ran out of memory. Lower --batch-size, or use a smaller model."
+        ) from error
+    finally:
+        workspace.release(finished=finished)
+
+
+class _Run:
+    def __init__(self, job: Job, hardware: Hardware, workspace: Workspace) -> None:
+        self._job, self._hardware, self._workspace = job, hardware, workspace
+        self._model = open_folder(job.start.weights.open(VERSION), str(hardware.device))
+        self._objective = make_objective(self._model, job, hardware)
+        self._started = time.monotonic()
+
+    def train(
+        self, data: list[StageData], *, resuming: bool, max_minutes: float | None
+    ) -> tuple[SentenceTransformer, Progress]:
+        job, hardware, first = self._job, self._hardware, self._hardware.rank == 0
+        state, saved = load_checkpoint(self._workspace.checkpoint) if resuming else (Progress(), {})
+        if resuming:
+            set_weights(self._objective, saved["weights"])
+            logger.info("Resuming after %.1f minutes of training.", state.seconds / 60)
+        self._started -= state.seconds
+        hardware.once(lambda: self._workspace.write_metrics(state.records))
+        hooks = Hooks(self._seconds, self._record, lambda: first and self._workspace.checkpoint_due(), self._checkpoint)
+        for at in range(len(state.finished), len(data)):
+            stage = data[at]
+            logger.info("%s", report.opening(stage, job.recipe, hardware))
+            loop = Loop(
+                self._objective,
+                ContrastiveTask(self._objective, stage, job.recipe, hardware),
+                job.recipe,
+                hardware,
+                state,
+                hooks,
+            )
+            loop.restore(saved)
+            summary = loop.run(self._deadline(data, at, max_minutes))
+            report.announce(summary)
+            learned = {item.concept: job.ontology[item.concept].name for item in stage.corpora[0].mentions}
+            summary |= {
+                **job.data_of(stage.stage),
+                "recipe": asdict(job.recipe),
+                "learned": learned if _kept(summary) else {},
+            }
+            state, saved = state.finish_stage(summary), {}
+            hardware.once(lambda state=state: self._checkpoint(state, {"weights": trainable(self._objective)}))  # type: ignore[misc]
+        return self._model, state
+
+    def _deadline(self, data: list[StageData], at: int, max_minutes: float | None) -> float:
+        """OP must end in time to leave FT its share, which is at least a third."""
+        if max_minutes is None:
+            return math.inf
+        if at == len(data) - 1:
+            return 60 * max_minutes
+        recipe = self._job.recipe
+        op = recipe.op_epochs * sum(len(corpus.items) - len(corpus.names) for corpus in data[0].corpora)
+        ft = recipe.ft_epochs * len(data[1].corpora[0].mentions)
+        return 60 * max_minutes * min(2 / 3, op / (op + ft))
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def _record(self, record: dict[str, Any]) -> None:
+        if self._hardware.rank == 0:
+            self._workspace.add_metric(record)
+            if record["kind"] == "validation":
+                logger.info("  epoch %g: %s", record["epoch"], report.accuracies(record))
+
+    def _checkpoint(self, state: Progress, groups: Mapping[str, Tensors]) -> None:
+        state.seconds = self._seconds()
+        self._workspace.save(state, groups)
+
+
+def make_objective(model: SentenceTransformer, job: Job, hardware: Hardware) -> ContrastiveObjective:
+    if network := model.transformers_model:
+        network.get_input_embeddings().requires_grad_(not job.recipe.freeze_words)
+        if hardware.device.type == "cpu":
+            network.set_attn_implementation("eager")  # The fused kind is slower on rows this short.
+    embedder = Embedder(model, job.recipe.max_tokens, hardware.dtype(job.recipe.dtype))
+    return ContrastiveObjective(embedder, job.recipe).to(hardware.device)
+
+
+def _kept(summary: Mapping[str, Any]) -> bool:
+    return summary["best"] is None or summary["best"]["step"] > 0
+
+
+def _write_index(
+    job: Job, model: SentenceTransformer, state: Progress, workspace: Workspace, output: Path, options: RunOptions
+) -> None:
+    name = job.start.weights.settings["name"]
+    history = {"base": name, "stages": [*job.start.training.get("stages", ()), *state.finished]}
+    logger.info("Building the index with the trained encoder.")
+    with writing(workspace.encoder, {}, overwrite=True) as writer:
+        add_encoder(writer, model.to("cpu"), {"name": name, "warnings": []}, report.files(history, state.records))
+    stored = find_encoder(workspace.encoder)
+    normalizer = Normalizer._assemble(job.ontology, job.examples, job.coded, stored, options.search, options.device)
+    normalizer.save(output, overwrite=options.overwrite)

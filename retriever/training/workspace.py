@@ -1,0 +1,100 @@
+"""The folder beside the index in which a run keeps its checkpoint and its metrics until it ends."""
+
+import json
+import logging
+import shutil
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from retriever.errors import RetrieverError
+from retriever.files import replacing, write_error
+from retriever.store import MANIFEST, read_manifest
+from retriever.training.state import Progress, Tensors, save_checkpoint
+from retriever.wording import listed
+
+logger = logging.getLogger(__name__)
+
+METRICS = "metrics.jsonl"
+_LOCK = "run.lock"
+_OURS = (METRICS, _LOCK, "checkpoint", "encoder")
+_CHECKPOINT_SECONDS = 60.0
+
+
+def json_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
+    return "".join(f"{json.dumps(record)}\n" for record in records).encode()
+
+
+class Workspace:
+    def __init__(self, output: Path, identity: Mapping[str, Any]) -> None:
+        from filelock import FileLock
+
+        output = output.resolve()
+        self.folder = output.with_name(f"{output.name}.training")
+        self.checkpoint = self.folder / "checkpoint"
+        self.encoder = self.folder / "encoder"
+        self._identity = identity
+        self._lock = FileLock(self.folder / _LOCK)
+        self._next_checkpoint = time.monotonic() + _CHECKPOINT_SECONDS
+
+    @property
+    def has_checkpoint(self) -> bool:
+        return (self.checkpoint / MANIFEST).exists()
+
+    def claim(self, *, resume: bool) -> bool:
+        """Take the folder for this run, and say whether there is a checkpoint to go on from."""
+        from filelock import Timeout
+
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if any(path.name not in _OURS and not path.name.startswith(".") for path in self.folder.iterdir()):
+                raise RetrieverError(
+                    f"Training needs the folder {self.folder}, which holds other files. Choose another -o."
+                )
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise RetrieverError(f"Another run is training in {self.folder}.") from None
+        except OSError as error:
+            raise write_error(self.folder, error) from error
+        if not self.has_checkpoint:
+            if resume:
+                logger.info("There is no checkpoint in %s, so training starts at the beginning.", self.folder)
+            return False
+        mend = f"or delete {self.folder} to start anew"
+        if not resume:
+            raise RetrieverError(f"An earlier run did not finish. Add --resume to go on with it, {mend}.")
+        saved = read_manifest(self.checkpoint).about
+        if changed := [key for key, value in self._identity.items() if saved.get(key) != value]:
+            raise RetrieverError(
+                f"The run to resume had other settings: {listed(changed)}. Repeat its command, {mend}."
+            )
+        return True
+
+    def write_metrics(self, records: Iterable[Mapping[str, Any]]) -> None:
+        with replacing(self.folder / METRICS) as stream:
+            stream.write(json_lines(records))
+
+    def add_metric(self, record: Mapping[str, Any]) -> None:
+        try:
+            with (self.folder / METRICS).open("ab") as stream:
+                stream.write(json_lines([record]))
+        except OSError as error:
+            raise write_error(self.folder / METRICS, error) from error
+
+    def checkpoint_due(self) -> bool:
+        return time.monotonic() >= self._next_checkpoint
+
+    def save(self, progress: Progress, groups: Mapping[str, Tensors]) -> None:
+        started = time.monotonic()
+        save_checkpoint(self.checkpoint, self._identity, progress, groups)
+        # A large model or a slow disk gets fewer checkpoints, so that they cost at most a twentieth of the run.
+        now = time.monotonic()
+        self._next_checkpoint = now + _CHECKPOINT_SECONDS * max(1, 20 * (now - started) / 60)
+
+    def release(self, *, finished: bool) -> None:
+        """The folder stays only if there is something to resume."""
+        if self._lock.is_locked:
+            self._lock.release()
+            if finished or not self.has_checkpoint:
+                shutil.rmtree(self.folder, ignore_errors=True)
