@@ -1,6 +1,7 @@
 """Write a file so that it appears whole or not at all."""
 
 import errno
+import logging
 import os
 import secrets
 import shutil
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from retriever.errors import RetrieverError
+
+logger = logging.getLogger(__name__)
 
 _REPLACE_ATTEMPTS = 10
 
@@ -42,6 +45,27 @@ def _replace(draft: Path, path: Path) -> None:
             return
         time.sleep(0.1)
     draft.replace(path)
+
+
+@contextmanager
+def locked(path: Path, work: str) -> Iterator[None]:
+    """Hold the lock file `path`, once any other process that is doing this `work` has let go of it."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            logger.info("Waiting for another process that is %s.", work)
+            lock.acquire()
+    except OSError as error:
+        raise write_error(path.parent, error) from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_error(path: Path, error: OSError) -> RetrieverError:

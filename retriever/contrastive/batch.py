@@ -35,8 +35,8 @@ class Batch:
         targets = np.zeros(len(items), dtype=bool)
         for sample in samples:
             targets[[row[item] for item in (sample.other, *sample.negatives)]] = True
-            targets[row[sample.anchor]] |= sample.kind != "positive"
-        pairs = [(row[s.anchor], row[s.other]) for s in samples if s.kind == "positive"]
+            targets[row[sample.anchor]] |= not sample.attracts
+        pairs = [(row[s.anchor], row[s.other]) for s in samples if s.attracts]
         triples = [
             (row[s.anchor], row[s.other], row[s.negatives[0]]) for s in samples if s.kind == "relation" and s.negatives
         ]

@@ -48,8 +48,10 @@ class Corpus:
 
     def contrasts(self, anchor: Item, other: Item) -> bool:
         """Whether `other` can be a negative for `anchor`: neither text is one of the other's concept."""
-        return (
-            anchor.concept != other.concept
-            and anchor.concept not in self.owners(other.text)
-            and other.concept not in self.owners(anchor.text)
+        owners = self.owners(anchor.text)
+        if other.concept == anchor.concept or other.concept in owners or anchor.concept in self.owners(other.text):
+            return False
+        # A term that stands in for its parent is not set against its other parents or its children.
+        return anchor.concept in owners or not any(
+            other.concept in self.parents[owner] or owner in self.parents[other.concept] for owner in owners
         )

@@ -7,7 +7,7 @@ from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.negatives import hierarchy_negatives, mined_negatives, random_negatives
 from retriever.contrastive.noise import vary
 from retriever.contrastive.recipe import Recipe
-from retriever.contrastive.samplers import SAMPLERS, Sample
+from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs
 from retriever.encoders.encoder import Encoder
 
 
@@ -19,9 +19,8 @@ def draw_epoch(
     groups: list[list[Sample]] = []
     for corpus in corpora:
         drawn = list(sampler(corpus, stage, random))
-        if stage == "ft" and recipe.replay:
-            replayed = list(sampler(corpus, "op", random))
-            drawn += random.sample(replayed, min(len(replayed), round(recipe.replay * len(drawn))))
+        if stage == "op" and recipe.parents:
+            drawn += parent_pairs(corpus, recipe.parents, random)
         if recipe.negatives != "none":
             # Fine-tuning sets a mention against names, as it is answered; pretraining sets terms against terms.
             drawn = _with_negatives(
@@ -40,7 +39,7 @@ def _with_negatives(
     random: Random,
     encoder: Encoder | None,
 ) -> list[list[Sample]]:
-    anchors = [sample.anchor for group in groups for sample in group if sample.kind == "positive"]
+    anchors = [sample.anchor for group in groups for sample in group if sample.attracts]
     if not anchors:
         return groups
     if recipe.negatives == "mined":
@@ -50,7 +49,7 @@ def _with_negatives(
         draw = {"random": random_negatives, "hierarchy": hierarchy_negatives}[recipe.negatives](corpus, pool, random)
 
     def completed(sample: Sample) -> Sample:
-        if sample.kind != "positive":
+        if not sample.attracts:
             return sample
         drawn = (draw(sample.anchor) for _ in range(recipe.negatives_per_anchor))
         return sample._replace(negatives=tuple(dict.fromkeys(item for item in drawn if item)))
@@ -60,7 +59,7 @@ def _with_negatives(
 
 def _varied(sample: Sample, corpus: Corpus, recipe: Recipe, random: Random) -> Sample:
     # A mention that is its concept's name would teach nothing as it stands.
-    if recipe.noise and sample.kind == "positive" and (sample.anchor == sample.other or random.random() < recipe.noise):
+    if recipe.noise and sample.attracts and (sample.anchor == sample.other or random.random() < recipe.noise):
         text = vary(sample.anchor.text, random)
         if not corpus.owners(text):
             return sample._replace(anchor=Item(text, sample.anchor.concept))

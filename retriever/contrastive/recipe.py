@@ -1,7 +1,7 @@
 """Every setting of a training run, and the presets."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ CHOICES = {
     "decay": ("linear", "constant"),
     "dtype": ("auto", "float32", "bfloat16", "float16"),
 }
-_SHARES = ("noise", "warmup", "validation")
+_SHARES = ("op_blend", "ft_blend", "warmup", "validation")
 _POSITIVE = (
     "op_epochs",
     "ft_epochs",
@@ -38,22 +38,24 @@ class Recipe:
     sampler: str = "triplet"
     negatives: str = "mined"
     negatives_per_anchor: int = 1
-    noise: float = 0.1
-    replay: float = 0.0
+    parents: float = 0.5
+    noise: float = 0.2
     loss: str = "infonce"
     miner: str = "none"
-    temperature: float = 0.05
+    temperature: float = 0.07
     alpha: float = 2.0
     beta: float = 50.0
     op_epochs: int = 2
     ft_epochs: int = 4
     op_batch_size: int = 64
     ft_batch_size: int = 32
-    learning_rate: float = 2e-4
+    learning_rate: float = 3e-4
     warmup: float = 0.06
     decay: str = "linear"
     weight_decay: float = 0.01
     clip: float = 1.0
+    op_blend: float = 0.3
+    ft_blend: float = 0.3
     max_tokens: int = 64
     dropout: bool = False
     freeze_words: bool = True
@@ -73,6 +75,8 @@ class Recipe:
                 raise RetrieverError(f"{name} must be {least}, not {value}.")
             if name in _SHARES and value >= 1:
                 raise RetrieverError(f"{name} is a share, so it must be below 1, not {value}.")
+        if max(self.parents, self.noise) > 1:
+            raise RetrieverError("parents and noise are probabilities, so neither can be more than 1.")
         if self.loss == "infonce" and self.miner != "none":
             raise RetrieverError("The infonce loss takes no miner. Set miner=none, or choose another loss.")
 
@@ -82,8 +86,16 @@ class Recipe:
     def batch_size(self, stage: str) -> int:
         return self.op_batch_size if stage == "op" else self.ft_batch_size
 
+    def blend(self, stage: str) -> float:
+        return self.op_blend if stage == "op" else self.ft_blend
+
+    def settings(self, stages: Collection[str]) -> dict[str, Any]:
+        """The fields, without those that only another stage reads."""
+        others = tuple(f"{stage}_" for stage in ("op", "ft") if stage not in stages)
+        return {name: value for name, value in asdict(self).items() if not name.startswith(others)}
+
     def changed(self, settings: Mapping[str, str | None]) -> "Recipe":
-        """With settings as typed on a command line. `epochs` and `batch_size` set both stages."""
+        """With settings as typed on a command line. `epochs`, `batch_size` and `blend` set both stages."""
         kinds = {field.name: type(field.default) for field in fields(self)}
         values: dict[str, Any] = {}
         for typed, text in settings.items():
@@ -93,9 +105,10 @@ class Recipe:
                     raise RetrieverError(f"Unknown setting {typed!r}. Choose among {', '.join(kinds)}.")
                 if text is not None:
                     values[field] = _parse(field, kinds[field], text.strip())
-        # The originals draw no negatives of their own, and a triplet needs one.
+        # A sampler brings its own kinds of sample: the originals have no drawn negatives, parents or noise.
         if values.get("sampler", self.sampler) != self.sampler:
-            values.setdefault("negatives", "mined" if values["sampler"] == "triplet" else "none")
+            home = PRESETS.get(values["sampler"], PRESETS["default"])
+            values = {"negatives": home.negatives, "parents": home.parents, "noise": home.noise} | values
         if values.get("loss") == "infonce":
             values.setdefault("miner", "none")
         return replace(self, **values)
@@ -104,7 +117,9 @@ class Recipe:
 _ORIGINAL = Recipe(
     negatives="none",
     noise=0.0,
-    replay=0.0,
+    parents=0.0,
+    op_blend=0.0,
+    ft_blend=0.0,
     loss="multi-similarity",
     learning_rate=2e-5,
     dropout=True,

@@ -19,12 +19,19 @@ _TRIES = 20
 
 
 class Sample(NamedTuple):
-    """Two texts that are a "positive" pair, a "negative" one, or the head and tail of a "relation"."""
+    """Two texts that are a "positive" pair, a "negative" one, or the head and tail of a "relation".
+
+    A "parent" pair is a positive one whose anchor is a child's term, labelled as its parent's.
+    """
 
     kind: str
     anchor: Item
     other: Item
     negatives: tuple[Item, ...] = ()  # For a relation, the corrupted tail.
+
+    @property
+    def attracts(self) -> bool:
+        return self.kind in ("positive", "parent")
 
 
 Sampler = Callable[[Corpus, str, Random], Iterator[list[Sample]]]
@@ -83,6 +90,17 @@ def triplet(corpus: Corpus, stage: str, random: Random) -> Iterator[list[Sample]
             partner = 0 if random.random() < 0.5 else (at + 2 + random.randrange(len(texts) - 1)) % len(texts)
             pair = Item(texts[at + 1], concept), Item(texts[partner], concept)
             yield [Sample("positive", *pair) if random.random() < 0.7 else Sample("positive", pair[1], pair[0])]
+
+
+def parent_pairs(corpus: Corpus, share: float, random: Random) -> Iterator[list[Sample]]:
+    """A term with a term of its parent, so that a text too specific for any concept falls back on a broader one."""
+    for concept, texts in corpus.terms.items():
+        parents = [parent for parent in corpus.parents[concept] if parent in corpus.terms]
+        if parents and random.random() < share:
+            parent = random.choice(parents)
+            yield [
+                Sample("parent", Item(random.choice(texts), parent), Item(random.choice(corpus.terms[parent]), parent))
+            ]
 
 
 SAMPLERS: dict[str, Sampler] = {"triplet": triplet, "sapbert": sapbert, "coder": coder}

@@ -16,6 +16,7 @@ from typing import Any
 from retriever.encoders.checkpoints import POOLINGS, hub_name
 from retriever.encoders.encoder import TextEncoder
 from retriever.errors import RetrieverError
+from retriever.files import locked
 from retriever.store import Manifest, Part, checksum, is_index, read_consistently
 from retriever.store.cache import cache_folder
 
@@ -113,8 +114,12 @@ def find_encoder(model: str | Path, pooling: str | None = None) -> StoredEncoder
     target = cache_folder() / "encoders" / key
     with suppress(RetrieverError):  # Not there yet, or damaged: either way it is made now.
         return _announced(read_consistently(target, _checked))
-    logger.info("Preparing the model %s. This happens once.", name)
-    _convert({"name": name, "model": source, "pooling": pooling, "target": str(target)})
+    # Processes that start together, as under torchrun, must not replace each other's files.
+    with locked(target.with_suffix(".lock"), f"preparing {name}"):
+        with suppress(RetrieverError):
+            return _announced(read_consistently(target, _checked))
+        logger.info("Preparing the model %s. This happens once.", name)
+        _convert({"name": name, "model": source, "pooling": pooling, "target": str(target)})
     return _announced(read_consistently(target, StoredEncoder.of))
 
 

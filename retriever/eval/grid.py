@@ -5,7 +5,7 @@ import json
 import logging
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -114,12 +114,7 @@ class Grid:
         shutil.rmtree(index, ignore_errors=True)
 
     def _pretraining(self, system: System) -> Job:
-        # Recipes that differ only in fine-tuning share their pretraining.
-        usual = Recipe()
-        recipe = replace(
-            system.recipe, ft_epochs=usual.ft_epochs, ft_batch_size=usual.ft_batch_size, replay=usual.replay
-        )
-        return Job(self.ontology, (), self.further, system.start, recipe, "op")
+        return Job(self.ontology, (), self.further, system.start, system.recipe, "op")
 
     def _pretrained(self, system: System) -> StoredEncoder:
         job = self._pretraining(system)
@@ -138,7 +133,7 @@ class Grid:
             "ontology": self.ontology.origin.sha256,
             "model": system.start.fingerprint,
             "op": self._pretraining(system).identity if "op" in system.strategy else None,
-            "ft": asdict(system.recipe) if "ft" in system.strategy else None,
+            "ft": system.recipe.settings(["ft"]) if "ft" in system.strategy else None,
             "examples": _rows(split.train),
         }
 

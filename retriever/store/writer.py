@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from retriever.errors import RetrieverError
-from retriever.files import write_error
+from retriever.files import locked, write_error
 from retriever.store.manifest import GENERATION, MANIFEST, Manifest, is_index, read_manifest
 from retriever.store.part import Part, checksum
 
@@ -86,18 +86,9 @@ class Writer:
 @contextmanager
 def writing(root: Path, about: Mapping[str, Any], *, overwrite: bool) -> Iterator[Writer]:
     """Lock the folder, yield a writer, and swap the manifest if the block ends without an error."""
-    from filelock import FileLock, Timeout
-
     check_target(root, overwrite=overwrite)
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(root / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            logger.info("Waiting for another process that is writing %s.", root)
-            lock.acquire()
-        try:
+        with locked(root / _LOCK, f"writing {root}"):
             check_target(root, overwrite=overwrite)
             writer = Writer(root, _sweep(root))
             try:
@@ -108,8 +99,6 @@ def writing(root: Path, about: Mapping[str, Any], *, overwrite: bool) -> Iterato
                 _move_encoder_home(manifest)
             finally:
                 _sweep(root)
-        finally:
-            lock.release()
     except OSError as error:
         raise write_error(root, error) from error
 

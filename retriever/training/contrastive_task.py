@@ -104,7 +104,7 @@ class ContrastiveTask:
         return ranks
 
     def _why_no_pairs(self, samples: list[Sample], empty: int, batches: int) -> str:
-        stage, positive = self.stage.upper(), [sample for sample in samples if sample.kind == "positive"]
+        stage, positive = self.stage.upper(), [sample for sample in samples if sample.attracts]
         if not positive:
             cause = f"the {self._recipe.sampler} sampler finds no two texts of one concept. Try --sampler triplet"
         elif len({item.concept for s in samples for item in (s.anchor, s.other, *s.negatives)}) == 1:

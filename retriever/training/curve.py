@@ -23,6 +23,7 @@ def learning_curve(records: Sequence[Mapping[str, Any]]) -> bytes:
         )
         above.set(title=stage.upper(), ylabel="Training loss")
         below.set(xlabel="Epoch", ylabel="Held-out accuracy (%)")
+        blends = [r for r in records if (r["stage"], r["kind"]) == (stage, "blend")]
         if not scores:
             below.text(0.5, 0.5, "Nothing was held out", ha="center", transform=below.transAxes)
             below.set_yticks([])
@@ -31,7 +32,11 @@ def learning_curve(records: Sequence[Mapping[str, Any]]) -> bytes:
             if count := scores[0][key]["n"]:
                 shares = [100 * r[key]["accuracy"] for r in scores]
                 below.plot([r["epoch"] for r in scores], shares, f"C{colour}o-", label=f"{title} (n = {count:,})")
-        below.axvline(max(scores, key=lambda r: r["score"])["epoch"], color="0.6", linestyle=":", label="kept")
+                for r in blends:
+                    below.plot(r["epoch"], 100 * r[key]["accuracy"], f"C{colour}*", markersize=11)
+        below.axvline(max(scores, key=lambda r: r["score"])["epoch"], color="0.6", linestyle=":", label="best epoch")
+        if blends:
+            below.plot([], [], "k*", label="blended with the start")
         below.legend(fontsize="small")
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)

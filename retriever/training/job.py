@@ -71,7 +71,7 @@ class Job:
             "examples": [file["sha256"] for file in digests(self.examples)],
             "model": self.start.fingerprint,
             "strategy": self.stages,
-            **asdict(self.recipe),
+            **self.recipe.settings(self.stages),
         }
 
     def data_of(self, stage: str) -> Mapping[str, Any]:

@@ -75,10 +75,11 @@ class Loop:
         ]
         self._optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=hardware.device.type != "mps")
         self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.dtype(recipe.dtype) == torch.float16)
+        self._start = self._snapshot()
         self._best: Tensors = {}
 
     def restore(self, saved: Mapping[str, Tensors]) -> None:
-        self._best = saved.get("best", {})
+        self._start, self._best = saved.get("start", self._start), saved.get("best", {})
         for key, value in saved.get("optimizer", {}).items():
             name, _, moment = key.rpartition("/")
             on_host = moment == "step" and self._hardware.device.type == "mps"
@@ -105,18 +106,29 @@ class Loop:
                 if not in_time:
                     ending = "time ran out"
                     break
-        if self._best:
-            set_weights(self._objective, self._best)
         self._hardware.accelerator.free_memory()
-        scores = self._validations()
-        best = max(scores, key=lambda record: record["score"], default=None)
-        return {
-            "stage": self._task.stage,
-            "steps": state.step,
-            "ending": ending,
-            "start": scores[0] if scores else None,
-            "best": best,
-        }
+        return {"stage": self._task.stage, "steps": state.step, "ending": ending, **self._keep_best()}
+
+    def _keep_best(self) -> dict[str, Any]:
+        """Take the best weights, blend them with the starting ones, and undo the stage if that gains nothing."""
+        scores, blend = self._validations(), self._recipe.blend(self._task.stage)
+        trained = self._best or self._snapshot()
+        set_weights(self._objective, {name: value.lerp(self._start[name], blend) for name, value in trained.items()})
+        if not scores:
+            return {"start": None, "best": None}
+        best = max(scores, key=lambda record: record["score"])
+        if blend and best is not scores[0]:
+            self._task.weights_changed()
+            blended = self._hardware.agree(self._task.validate())
+            self._record("blend", best["epoch"], blended or {})
+            best = self._state.records[-1]
+        if best["score"] <= scores[0]["score"]:
+            set_weights(self._objective, self._start)
+            best = scores[0]
+        return {"start": scores[0], "best": best}
+
+    def _snapshot(self) -> Tensors:
+        return {name: value.detach().to("cpu", copy=True) for name, value in self._parameters.items()}
 
     def _run_epoch(self, shared: torch.nn.Module, deadline: float, advance: Callable[[float], object]) -> bool:
         state = self._state
@@ -186,7 +198,7 @@ class Loop:
         if scores is None:
             return
         if all(scores["score"] > record["score"] for record in self._validations()):
-            self._best = {name: value.detach().to("cpu", copy=True) for name, value in self._parameters.items()}
+            self._best = self._snapshot()
         self._record("validation", state.epoch + (state.position / len(state.plan) if state.plan else 0), scores)
 
     def _validations(self) -> list[dict[str, Any]]:
@@ -208,7 +220,9 @@ class Loop:
             for moment, value in self._optimizer.state.get(parameter, {}).items()
         }
         self._state.scaler = self._scaler.state_dict()
-        self._hooks.checkpoint(self._state, {"weights": self._parameters, "optimizer": moments, "best": self._best})
+        self._hooks.checkpoint(
+            self._state, {"weights": self._parameters, "optimizer": moments, "start": self._start, "best": self._best}
+        )
 
 
 def rate_factor(done: float, recipe: Recipe) -> float:

@@ -114,8 +114,7 @@ def _stage_section(stage: Record) -> list[str]:
         f"- Examples {_code(f['file'])}, {counted(f['rows'], 'row')}, SHA-256 `{f['sha256'][:12]}`"
         for f in stage["examples"]
     ]
-    other = "ft_" if stage["stage"] == "op" else "op_"
-    settings = ", ".join(f"`{key}={value}`" for key, value in stage["recipe"].items() if not key.startswith(other))
+    settings = ", ".join(f"`{key}={value}`" for key, value in stage["recipe"].items())
     lines += [f"- Settings: {settings}", f"- {counted(stage['steps'], 'step')}; {stage['ending']}", ""]
     if stage["best"] is None:
         return [*lines, "Nothing was held out, so there are no scores."]

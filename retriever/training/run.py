@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +107,7 @@ class _Run:
             learned = {item.concept: job.ontology[item.concept].name for item in stage.corpora[0].mentions}
             summary |= {
                 **job.data_of(stage.stage),
-                "recipe": asdict(job.recipe),
+                "recipe": job.recipe.settings([stage.stage]),
                 "learned": learned if _kept(summary) else {},
             }
             state, saved = state.finish_stage(summary), {}
@@ -133,6 +133,8 @@ class _Run:
             self._workspace.add_metric(record)
             if record["kind"] == "validation":
                 logger.info("  epoch %g: %s", record["epoch"], report.accuracies(record))
+            elif record["kind"] == "blend":
+                logger.info("  epoch %g, blended with the start: %s", record["epoch"], report.accuracies(record))
 
     def _checkpoint(self, state: Progress, groups: Mapping[str, Tensors]) -> None:
         state.seconds = self._seconds()

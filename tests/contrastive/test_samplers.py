@@ -26,7 +26,7 @@ class Letters:
 
 
 def draw(corpus, stage, *settings, epoch=0):
-    return draw_epoch([corpus], stage, epoch, parse_recipe(["noise=0", "replay=0", *settings]), Letters())
+    return draw_epoch([corpus], stage, epoch, parse_recipe(["noise=0", "parents=0", *settings]), Letters())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -115,9 +115,14 @@ def test_noise_varies_a_text_but_not_its_numbers_or_short_words():
     assert all({"12345", "no"} < set(variant.split()) for variant in variants)
 
 
-def test_replay_adds_pretraining_samples():
-    corpus = Corpus(ontology_of(A="a|aa", B="b|bb"), [Item("m", "A"), Item("n", "A")])
-    assert {sample.anchor.concept for sample in draw(corpus, "ft", "replay=1")} == {"A", "B"}
+def test_a_parent_pair_sets_a_term_against_its_siblings_and_not_its_own_kin():
+    parents = {"self": ("mother", "father"), "sibling": ("mother",), "child": ("self",), "mother": (), "father": ()}
+    corpus = Corpus(Ontology(Concept(name, name, parents=above) for name, above in parents.items()))
+    samples = [
+        s for epoch in range(20) for s in draw(corpus, "op", "parents=1", epoch=epoch) if s.anchor.text == "self"
+    ]
+    assert {(s.kind, s.other.text) for s in samples} == {("parent", "mother"), ("parent", "father")}
+    assert {negative.text for s in samples for negative in s.negatives} == {"sibling"}
 
 
 def test_sample_writes_triplets(run, terms, index):

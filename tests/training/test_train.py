@@ -56,7 +56,7 @@ def test_training_gives_a_better_index_with_a_plain_encoder_and_a_card(run, argu
     assert all(fact in card for fact in ("`train.csv`, 240 rows", "`learning_rate=0.003`", "| Kept (epoch"))
     assert Path("trained/encoder/training/learning-curve.png").read_bytes().startswith(b"\x89PNG")
     assert {(r["stage"], r["kind"]) for r in records("trained")} == {
-        (s, k) for s in ("op", "ft") for k in ("train", "validation")
+        (s, k) for s in ("op", "ft") for k in ("train", "validation", "blend")
     }
     assert "OP on terms (held-out accuracy" in run("info", "trained").stdout
     assert not Path("trained.training").exists()
@@ -199,6 +199,26 @@ def test_training_that_does_harm_stops_early_says_so_and_is_undone(run, argument
     assert "FT made things worse" in result.stderr
     assert records("i")[-1]["epoch"] == 2
     torch.testing.assert_close(weights("i"), weights("good"), rtol=0, atol=0)
+
+
+def test_the_kept_weights_are_blended_with_the_starting_ones(run, arguments, index):
+    for name, blend in (("plain", 0), ("blended", 0.25)):
+        run(
+            *arguments,
+            "--strategy",
+            "ft",
+            "--epochs",
+            1,
+            "--set",
+            "validation=0",
+            "--set",
+            f"blend={blend}",
+            "-o",
+            name,
+        )
+    start, plain = weights(index), weights("plain")
+    torch.testing.assert_close(weights("blended"), {key: 0.75 * plain[key] + 0.25 * start[key] for key in start})
+    assert any(not torch.equal(plain[key], start[key]) for key in start)
 
 
 def test_max_minutes_leaves_a_ready_index(run, arguments):
