@@ -161,7 +161,7 @@ class Normalizer:
 
     def _learned_concepts(self) -> set[str]:
         """The concepts of the examples in the index, and of those that its encoder was trained on."""
-        trained = (pair for stage in self._stored.training.get("stages", ()) for pair in stage["learned"].items())
+        trained = (pair for stage in self._stored.stages for pair in stage["learned"].items())
         # The encoder may have been trained on another ontology, whose ids mean something else.
         known = {i for i, name in trained if i in self.ontology and fold(self.ontology[i].name) == fold(name)}
         return self._index.catalog.example_concepts() | known

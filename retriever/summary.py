@@ -26,10 +26,7 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in manifest.about.items() if key != "details"},
         "encoder": encoder | {"backend": "onnx" if stored.onnx else "torch"},
-        "training": [
-            {key: value for key, value in stage.items() if key != "learned"}
-            for stage in stored.training.get("stages", ())
-        ],
+        "training": [{key: value for key, value in stage.items() if key != "learned"} for stage in stored.stages],
         "search": {"kind": "ann", **ann.settings} if ann else {"kind": "exact"},
         "bytes": sum(file["bytes"] for part in manifest.parts.values() for file in part.files.values()),
     }
@@ -58,6 +55,8 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
 def _stage_line(stage: Mapping[str, Any]) -> str:
     data = [file["file"] for file in stage["examples"]] or [origin["name"] for origin in stage["ontologies"]]
     line = f"{stage['stage'].upper()} on {', '.join(data)}"
-    if best := stage["best"]:
+    if not stage["kept"]:
+        line += " (undone)"
+    elif best := stage["best"]:
         line += f" (held-out accuracy {stage['start']['overall']['accuracy']:.1%} to {best['overall']['accuracy']:.1%})"
     return line

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from retriever.contrastive.corpus import Corpus
+from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.samplers import Sample
 
 
@@ -23,25 +23,29 @@ class Batch:
 
     @classmethod
     def of(cls, samples: Sequence[Sample], corpora: Sequence[Corpus]) -> "Batch":
-        items = list(dict.fromkeys(item for s in samples for item in (s.anchor, s.other, *s.negatives)))
-        row = {item: at for at, item in enumerate(items)}
-        label = {concept: at for at, concept in enumerate(dict.fromkeys(item.concept for item in items))}
-        labels = np.array([label[item.concept] for item in items])
-        # A text may belong to several concepts, in one ontology or across them. It is a negative for none of them.
-        owned = np.eye(len(label), dtype=bool)[labels]
-        for at, item in enumerate(items):
-            owned[at, [label[c] for corpus in corpora for c in corpus.owners(item.text) if c in label]] = True
-        related = owned[:, labels]
-        targets = np.zeros(len(items), dtype=bool)
-        for sample in samples:
-            targets[[row[item] for item in (sample.other, *sample.negatives)]] = True
-            targets[row[sample.anchor]] |= not sample.attracts
-        pairs = [(row[s.anchor], row[s.other]) for s in samples if s.attracts]
-        triples = [
-            (row[s.anchor], row[s.other], row[s.negatives[0]]) for s in samples if s.kind == "relation" and s.negatives
+        # A row is an item and the variant of it, if any. What it may be set against follows from the item alone.
+        row: dict[tuple[Item, str], int] = {}
+        placed = [
+            [
+                row.setdefault(key, len(row))
+                for key in ((s.anchor, s.variant), *((i, "") for i in (s.other, *s.negatives)))
+            ]
+            for s in samples
         ]
+        label = {concept: at for at, concept in enumerate(dict.fromkeys(item.concept for item, _ in row))}
+        labels = np.array([label[item.concept] for item, _ in row])
+        # A text may belong to several concepts, in one ontology or across them. It is a negative for none of them.
+        kin = np.zeros((len(row), len(label)), dtype=bool)
+        for at, (item, _) in enumerate(row):
+            kin[at, [label[concept] for corpus in corpora for concept in corpus.kin(item) if concept in label]] = True
+        related = kin[:, labels]
+        targets = np.zeros(len(row), dtype=bool)
+        for sample, rows in zip(samples, placed, strict=True):
+            targets[rows[1:] if sample.attracts else rows] = True
+        pairs = [rows[:2] for s, rows in zip(samples, placed, strict=True) if s.attracts]
+        triples = [rows for s, rows in zip(samples, placed, strict=True) if s.kind == "relation" and s.negatives]
         return cls(
-            [item.text for item in items],
+            [variant or item.text for item, variant in row],
             labels,
             ~(related | related.T),
             np.array(pairs, dtype=np.int64).reshape(-1, 2),

@@ -46,12 +46,14 @@ class Corpus:
         """The concepts that have this text, as a term or as a mention."""
         return self._owners.get(text, ())
 
+    def kin(self, item: Item) -> set[str]:
+        """The concepts whose texts are no negatives for `item`."""
+        owners = self.owners(item.text)
+        kin = {item.concept, *owners}
+        if item.concept in self.terms and item.concept not in owners:
+            # A term that stands in for its parent is not set against its other parents or its children.
+            kin.update(*(self.parents[owner] + self.children.get(owner, []) for owner in owners))
+        return kin
+
     def contrasts(self, anchor: Item, other: Item) -> bool:
-        """Whether `other` can be a negative for `anchor`: neither text is one of the other's concept."""
-        owners = self.owners(anchor.text)
-        if other.concept == anchor.concept or other.concept in owners or anchor.concept in self.owners(other.text):
-            return False
-        # A term that stands in for its parent is not set against its other parents or its children.
-        return anchor.concept in owners or not any(
-            other.concept in self.parents[owner] or owner in self.parents[other.concept] for owner in owners
-        )
+        return other.concept not in self.kin(anchor) and anchor.concept not in self.kin(other)

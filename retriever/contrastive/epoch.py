@@ -62,5 +62,5 @@ def _varied(sample: Sample, corpus: Corpus, recipe: Recipe, random: Random) -> S
     if recipe.noise and sample.attracts and (sample.anchor == sample.other or random.random() < recipe.noise):
         text = vary(sample.anchor.text, random)
         if not corpus.owners(text):
-            return sample._replace(anchor=Item(text, sample.anchor.concept))
+            return sample._replace(variant=text)
     return sample

@@ -35,6 +35,12 @@ def mine(vectors: Tensor, batch: Batch, recipe: Recipe) -> tuple[Tensor, ...]:
     else:
         found = get_all_pairs_indices(labels)
     contrasts = torch.from_numpy(batch.contrasts).to(vectors.device)
+    if recipe.loss == "triplet" and len(found) == 4:
+        # The library would join each positive pair with each negative pair in one dense mask.
+        mined = torch.zeros_like(contrasts)
+        mined[found[2], found[3]] = True
+        pair, negatives = torch.where(mined[found[0]])
+        found = found[0][pair], found[1][pair], negatives
     if len(found) == 3:
         return tuple(rows[contrasts[found[0], found[2]]] for rows in found)
     keep = contrasts[found[2], found[3]]
@@ -54,7 +60,8 @@ def _infonce(vectors: Tensor, batch: Batch, temperature: float) -> Tensor:
     """Each sampled anchor must pick its own positive from among the batch's other positives and its negatives."""
     anchors, positives = torch.from_numpy(batch.pairs).to(vectors.device).unbind(1)
     negatives = torch.from_numpy(batch.contrasts[batch.pairs[:, 0]] & batch.targets).to(vectors.device)
-    pairs = (torch.arange(len(anchors), device=vectors.device), positives, *torch.where(negatives))
+    # The library gives zero for a lone positive and negative. It makes masks of the pairs, so a repeat changes nothing.
+    pairs = (torch.arange(len(anchors), device=vectors.device).repeat(2), positives.repeat(2), *torch.where(negatives))
     if not negatives.any():
         return vectors.sum() * 0
     # With one positive a row this equals NTXentLoss, which needs memory for every positive pair times every negative.

@@ -19,8 +19,15 @@ class ContrastiveObjective(torch.nn.Module):
         self.embedder = embedder
         self._recipe = recipe
         # The vector of RO, the one relation that an ontology's hierarchy gives.
-        start = torch.randn(embedder.dimension, generator=torch.Generator().manual_seed(recipe.seed))
-        self.relation = torch.nn.Parameter(start, requires_grad=recipe.sampler == "coder")
+        self.relation = torch.nn.Parameter(torch.empty(embedder.dimension), requires_grad=recipe.sampler == "coder")
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget what the encoder's files do not hold, so that a stage starts the same after a save as without."""
+        with torch.no_grad():
+            self.relation.copy_(
+                torch.randn(len(self.relation), generator=torch.Generator().manual_seed(self._recipe.seed))
+            )
 
     def forward(self, batch: Batch) -> Tensor:
         vectors = self.embed(batch.texts)

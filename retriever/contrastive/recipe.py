@@ -77,6 +77,8 @@ class Recipe:
                 raise RetrieverError(f"{name} is a share, so it must be below 1, not {value}.")
         if max(self.parents, self.noise) > 1:
             raise RetrieverError("parents and noise are probabilities, so neither can be more than 1.")
+        if self.parents and self.loss != "infonce":
+            raise RetrieverError(f"The {self.loss} loss would pull siblings together with parent pairs. Set parents=0.")
         if self.loss == "infonce" and self.miner != "none":
             raise RetrieverError("The infonce loss takes no miner. Set miner=none, or choose another loss.")
 
@@ -105,6 +107,8 @@ class Recipe:
                     raise RetrieverError(f"Unknown setting {typed!r}. Choose among {', '.join(kinds)}.")
                 if text is not None:
                     values[field] = _parse(field, kinds[field], text.strip())
+        if values.get("loss", self.loss) != "infonce":
+            values.setdefault("parents", 0.0)
         # A sampler brings its own kinds of sample: the originals have no drawn negatives, parents or noise.
         if values.get("sampler", self.sampler) != self.sampler:
             home = PRESETS.get(values["sampler"], PRESETS["default"])

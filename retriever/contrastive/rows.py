@@ -11,14 +11,14 @@ _NOTHING = Item("", "")
 
 def sample_rows(samples: Iterable[Sample]) -> Iterator[tuple[str, ...]]:
     """One row for each negative. A relation's tail stands under `positive`, and its corrupted tail under `negative`."""
-    for kind, anchor, other, negatives in samples:
+    for kind, anchor, other, negatives, variant in samples:
         positive, wrong = (_NOTHING, (other,)) if kind == "negative" else (other, negatives or (_NOTHING,))
         shown = "triplet" if kind == "positive" and negatives else kind
         relation = "RO" if kind == "relation" else ""
         for negative in wrong:
             yield (
                 shown,
-                anchor.text,
+                variant or anchor.text,
                 relation,
                 positive.text,
                 negative.text,

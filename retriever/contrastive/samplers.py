@@ -28,6 +28,7 @@ class Sample(NamedTuple):
     anchor: Item
     other: Item
     negatives: tuple[Item, ...] = ()  # For a relation, the corrupted tail.
+    variant: str = ""  # What is encoded in place of the anchor's text, if noise changed it.
 
     @property
     def attracts(self) -> bool:

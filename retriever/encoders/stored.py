@@ -44,9 +44,13 @@ class StoredEncoder:
         return [self.weights, self.onnx] if self.onnx else [self.weights]
 
     @property
-    def training(self) -> Mapping[str, Any]:
-        history: Mapping[str, Any] = self.weights.settings["training"]
-        return history
+    def stages(self) -> list[Mapping[str, Any]]:
+        """What we have trained it on, first to last."""
+        return list(self.weights.settings["training"].get("stages", ()))
+
+    @property
+    def fine_tuned(self) -> bool:
+        return any(stage["learned"] for stage in self.stages)
 
     @property
     def fingerprint(self) -> str:

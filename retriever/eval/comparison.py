@@ -22,8 +22,9 @@ def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
         for test in cell.results:
             result = cell.read(test)
             assert result is not None
+            undone = not all(stage["kept"] for stage in result["stages"])
             for view, run in result["views"].items():
-                runs[view, cell.split.dataset, test.dataset][cell.system.number].append(run)
+                runs[view, cell.split.dataset, test.dataset][cell.system.number].append(run | {"undone": undone})
     systems = {cell.system.number: cell.system for cell in cells}
     rows = []
     for view, train, test_name in sorted(runs, key=lambda key: list(VIEWS).index(key[0])):
@@ -37,6 +38,7 @@ def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
                 "strategy": system.strategy,
                 "splits": len(own),
             }
+            row["undone"] = sum(run["undone"] for run in own)
             for subset in SUBSETS:
                 row[subset] = _spread([run["scores"][subset] for run in own])
                 if subset != "new_text":

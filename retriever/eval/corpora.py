@@ -37,6 +37,8 @@ def read_datasets(given: Sequence[str], layout: Layout, only: Sequence[str] = ()
         for home in runs or [folder]:
             train, test = (read_examples([_find(home, part)], layout) for part in ("train", "test"))
             splits.append(Split(name, home.name if runs else "-", train, test))
+    if unknown := [name for name in only if all(split.name != name for split in splits)]:
+        raise RetrieverError(f"No dataset has a split called {' or '.join(unknown)}.")
     return splits
 
 

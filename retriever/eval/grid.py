@@ -65,7 +65,7 @@ def make_systems(
     systems: list[System] = []
     for model in dict.fromkeys(models):
         start = find_encoder(model, pooling)
-        if any(stage["examples"] for stage in start.training.get("stages", ())):
+        if start.fine_tuned:
             logger.warning("%s was fine-tuned on examples. If they include test rows, its scores are too high.", model)
         for strategy in dict.fromkeys(strategies):
             for name, recipe in {"-": Recipe()}.items() if strategy == "untrained" else recipes.items():
@@ -105,11 +105,16 @@ class Grid:
             cell.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise write_error(cell.folder, error) from error
+        stages = normalizer._stored.stages[len(system.start.stages) :]
         for test in cell.missing:
             about = {"trained_on": cell.split.train[0].file, "tested_on": test.test[0].file, "model": system.model}
             views = {view: _test(normalizer, cell.split, test, options) for view, options in VIEWS.items()}
             with replacing(cell.results[test]) as stream:
-                stream.write(json.dumps({**about, "basis": self._basis(system, cell.split), "views": views}).encode())
+                stream.write(
+                    json.dumps(
+                        {**about, "basis": self._basis(system, cell.split), "stages": stages, "views": views}
+                    ).encode()
+                )
         del normalizer  # Windows keeps a file that is open.
         shutil.rmtree(index, ignore_errors=True)
 

@@ -14,7 +14,7 @@ from retriever.files import replacing
 from retriever.tables import Output, plan_output, write_table
 
 LAYOUTS = {"table": ".txt", "json": ".json", "csv": ".csv", "markdown": ".md", "latex": ".tex"}
-_NAMING = ("system", "ranking", "train", "test", "model", "recipe", "strategy")
+_NAMING = ("system", "ranking", "train", "test", "model", "recipe")
 _TITLES = {"in": "IN", "out": "OUT", "overall": "overall"}
 
 Rows = Sequence[dict[str, Any]]
@@ -83,6 +83,7 @@ def _readable(rows: Rows, baseline: int) -> pandas.DataFrame:
     return pandas.DataFrame(
         {
             **{key: str(row[key]) for key in _NAMING},
+            "strategy": row["strategy"] + (f" (undone in {row['undone']})" if row["undone"] else ""),
             **{title: spread(row[key]["accuracy"], row["splits"]) for key, title in _TITLES.items()},
             **{f"F1 {title}": spread(row[key]["f1"], row["splits"]) for key, title in _TITLES.items()},
             **{f"{_TITLES[key]} vs {baseline}": interval(row[key]["difference"]) for key in ("out", "overall")},

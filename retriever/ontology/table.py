@@ -1,5 +1,7 @@
 """Read an ontology from a table: one row a concept, one row a synonym, or a bare list of names."""
 
+import hashlib
+import json
 import logging
 from collections import defaultdict
 
@@ -70,7 +72,9 @@ def read_ontology_table(table: Table, name: str) -> Ontology:
         raise RetrieverError(f"{table.name} has no row with a concept's name. Check that it was saved in full.")
     if len(table.header) == 1:
         logger.info("%s is read as a list of %s, each its own id.", table.name, counted(len(concepts), "name"))
-    return Ontology(concepts, origin=Origin(name, "", "table", table.digest))
+    # Of the cells, since one file can give several tables: a workbook's sheets, say.
+    digest = hashlib.sha256(json.dumps([table.header, *(row.cells for row in table.rows)]).encode()).hexdigest()
+    return Ontology(concepts, origin=Origin(name, "", "table", digest))
 
 
 def _items(table: Table, rows: list[Row], role: str) -> tuple[str, ...]:

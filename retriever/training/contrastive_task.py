@@ -66,8 +66,8 @@ class ContrastiveTask:
 
     def prepare(self, planned: Any) -> Batch:
         samples = [
-            Sample(kind, Item(*anchor), Item(*other), tuple(Item(*negative) for negative in negatives))
-            for kind, anchor, other, negatives in planned
+            Sample(kind, Item(*anchor), Item(*other), tuple(Item(*negative) for negative in negatives), variant)
+            for kind, anchor, other, negatives, variant in planned
         ]
         return Batch.of(samples, self._data.corpora)
 

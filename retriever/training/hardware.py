@@ -19,6 +19,8 @@ class Hardware:
     def __init__(self, device: str) -> None:
         kind, _, number = pick_device(device).partition(":")
         launched = int(os.environ.get("WORLD_SIZE", "1")) > 1
+        if launched and kind == "mps":
+            kind = "cpu"  # MPS has no way for processes to share a run.
         if launched and number:
             raise RetrieverError("Under torchrun each process takes a GPU of its own. Use --device cuda.")
         # Without cpu=True, the processes that torchrun starts on a CPU would each train alone.
@@ -27,8 +29,8 @@ class Hardware:
             device_placement=False,
             mixed_precision="no",  # Only the encoder runs at low precision, never the loss.
             kwargs_handlers=[
-                DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
-                # The others wait while the first process mines, or builds the index.
+                DistributedDataParallelKwargs(find_unused_parameters=True),
+                # The others wait while the first process builds the index.
                 *(
                     [InitProcessGroupKwargs("gloo" if kind == "cpu" else None, timeout=timedelta(hours=24))]
                     if launched
@@ -54,6 +56,9 @@ class Hardware:
             return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
         native = self.device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
         return torch.bfloat16 if native else torch.float32
+
+    def dtype_name(self, wanted: str) -> str:
+        return str(self.dtype(wanted)).removeprefix("torch.")
 
     def agree(self, value: T) -> T:
         """The first process's value."""

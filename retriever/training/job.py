@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +14,12 @@ from retriever.encoders.stored import StoredEncoder
 from retriever.errors import RetrieverError
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
+from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data
 
 logger = logging.getLogger(__name__)
 
 STRATEGIES = ("op", "ft", "op+ft")
+OUT_OF_TIME = "time ran out"
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,17 @@ class Job:
             **self.recipe.settings(self.stages),
         }
 
+    def split(self) -> list[StageData]:
+        """Each stage's training and validation data."""
+        coded, recipe = self.coded, self.recipe  # Bad examples stop the run now, even if only the index needs them.
+        data = [pretraining_data(self.ontologies, recipe)] if "op" in self.stages else []
+        if "ft" in self.stages:
+            if self.start.fine_tuned and recipe.validation:
+                logger.warning("The model was fine-tuned before and may know these examples, so FT is not validated.")
+                recipe = replace(recipe, validation=0.0)
+            data.append(fine_tuning_data(self.ontology, coded, recipe))
+        return data
+
     def data_of(self, stage: str) -> Mapping[str, Any]:
         """What a stage learns from, for the record."""
         used = self.ontologies if stage == "op" else [self.ontology]
@@ -83,6 +96,6 @@ class Job:
         }
 
     def _pretrained(self) -> bool:
-        stages = self.start.training.get("stages", ())
+        stages = [stage for stage in self.start.stages if stage["kept"] and stage["ending"] != OUT_OF_TIME]
         had = {origin["sha256"] for stage in stages if stage["stage"] == "op" for origin in stage["ontologies"]}
         return all(ontology.origin.sha256 in had - {""} for ontology in self.ontologies)

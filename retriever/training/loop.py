@@ -11,6 +11,7 @@ from retriever.contrastive.recipe import Recipe
 from retriever.errors import RetrieverError
 from retriever.progress import progress
 from retriever.training.hardware import Hardware
+from retriever.training.job import OUT_OF_TIME
 from retriever.training.state import Progress, Tensors
 
 _STEPS_PER_RECORD = 10
@@ -33,7 +34,8 @@ class Task(Protocol):
         """Scores on held-out data, the higher `score` the better, or None if none was held out."""
         ...
 
-    def weights_changed(self) -> None: ...
+    def weights_changed(self) -> None:
+        """Drop whatever was computed with the earlier weights."""
 
 
 @dataclass(frozen=True)
@@ -95,62 +97,77 @@ class Loop:
         shared = self._hardware.accelerator.prepare_model(self._objective)
         if state.epoch == 0 and state.plan is None:
             self._validate()
-        ending = "all epochs ran"
         with progress(self._task.stage.upper(), 100 * epochs, None, done=100 * state.epoch) as advance:
-            while state.epoch < epochs:
-                if self._epochs_since_best() >= self._recipe.patience:
-                    ending = "validation stopped improving"
-                    break
-                in_time = self._run_epoch(shared, deadline, advance)
+            while not (ending := self._ending(deadline)):
+                self._run_epoch(shared, deadline, advance)
                 self._validate()
-                if not in_time:
-                    ending = "time ran out"
-                    break
         self._hardware.accelerator.free_memory()
-        return {"stage": self._task.stage, "steps": state.step, "ending": ending, **self._keep_best()}
+        summary = {"stage": self._task.stage, "steps": state.step, "ending": ending, **self._keep_best()}
+        return summary | {"seconds": round(self._hooks.seconds(), 1)}
+
+    def _ending(self, deadline: float) -> str | None:
+        if self._state.epoch == self._recipe.epochs(self._task.stage):
+            return "all epochs ran"
+        if self._time_spent(deadline) >= 1:
+            return OUT_OF_TIME
+        return "validation stopped improving" if self._epochs_since_best() >= self._recipe.patience else None
+
+    def _time_spent(self, deadline: float) -> float:
+        """The share of the time from the stage's first step to its deadline that is gone."""
+        if deadline == math.inf or self._state.step == 0:
+            return 0.0
+        began = self._state.began
+        return self._hardware.agree((self._hooks.seconds() - began) / (deadline - began) if deadline > began else 1.0)
 
     def _keep_best(self) -> dict[str, Any]:
-        """Take the best weights, blend them with the starting ones, and undo the stage if that gains nothing."""
-        scores, blend = self._validations(), self._recipe.blend(self._task.stage)
+        """Take the best weights and blend them with the starting ones, unless that loses all that they gained."""
+        scores, blend = self._records("validation"), self._recipe.blend(self._task.stage)
+        best = max(scores, key=lambda record: record["score"], default=None)
         trained = self._best or self._snapshot()
-        set_weights(self._objective, {name: value.lerp(self._start[name], blend) for name, value in trained.items()})
-        if not scores:
-            return {"start": None, "best": None}
-        best = max(scores, key=lambda record: record["score"])
-        if blend and best is not scores[0]:
+        gained = best is None or best is not scores[0]
+        if blend and gained:
+            set_weights(
+                self._objective, {name: value.lerp(self._start[name], blend) for name, value in trained.items()}
+            )
             self._task.weights_changed()
             blended = self._hardware.agree(self._task.validate())
-            self._record("blend", best["epoch"], blended or {})
-            best = self._state.records[-1]
-        if best["score"] <= scores[0]["score"]:
-            set_weights(self._objective, self._start)
-            best = scores[0]
-        return {"start": scores[0], "best": best}
+            if best is None or blended is None:
+                return {"kept": True, "start": None, "best": None}
+            self._record("blend", best["epoch"], blended)
+            if blended["score"] > scores[0]["score"]:
+                return {"kept": True, "start": scores[0], "best": self._state.records[-1]}
+        set_weights(self._objective, trained)
+        return {"kept": gained, "start": scores[0] if scores else None, "best": best}
 
     def _snapshot(self) -> Tensors:
         return {name: value.detach().to("cpu", copy=True) for name, value in self._parameters.items()}
 
-    def _run_epoch(self, shared: torch.nn.Module, deadline: float, advance: Callable[[float], object]) -> bool:
+    def _run_epoch(self, shared: torch.nn.Module, deadline: float, advance: Callable[[float], object]) -> None:
         state = self._state
         if state.plan is None:
             state.plan = self._task.plan(state.epoch)
         advance(100 * state.position / len(state.plan))
         self._task.weights_changed()
-        in_time = True
-        while in_time and state.position < len(state.plan):
+        if state.step == 0:
+            state.began = self._hooks.seconds()
+        while state.position < len(state.plan) and (spent := self._time_spent(deadline)) < 1:
             if self._hooks.checkpoint_due():
                 self._checkpoint()
-            self._step(shared, state.plan)
+            self._step(shared, state.plan, spent)
             advance(100 / len(state.plan))
-            in_time = deadline == math.inf or self._hardware.agree(self._hooks.seconds() < deadline)
         self._record_loss(state.epoch + state.position / len(state.plan))
         if state.position == len(state.plan):
             state.epoch, state.position, state.plan = state.epoch + 1, 0, None
-        return in_time or state.epoch == self._recipe.epochs(self._task.stage)
+        if state.epoch == 1 and all(record["gradient_norm"] == 0 for record in self._records("train")):
+            raise RetrieverError(
+                f"{self._task.stage.upper()} has no valid pairs: the gradient was zero for a whole epoch, "
+                "so no batch had a pair that is hard enough. Raise --batch-size, or try --negatives mined."
+            )
 
-    def _step(self, shared: torch.nn.Module, plan: list[Any]) -> None:
+    def _step(self, shared: torch.nn.Module, plan: list[Any], time_spent: float) -> None:
         state, recipe = self._state, self._recipe
         done = (state.epoch + (state.position + 0.5) / len(plan)) / recipe.epochs(self._task.stage)
+        done = max(done, time_spent)  # With too little time, the schedule follows the clock.
         for group in self._optimizer.param_groups:
             group["lr"] = recipe.learning_rate * rate_factor(done, recipe)
         # Seeded by the step, so that dropout is the same after resuming.
@@ -197,15 +214,15 @@ class Loop:
         scores = self._hardware.agree(self._task.validate())
         if scores is None:
             return
-        if all(scores["score"] > record["score"] for record in self._validations()):
+        if all(scores["score"] > record["score"] for record in self._records("validation")):
             self._best = self._snapshot()
         self._record("validation", state.epoch + (state.position / len(state.plan) if state.plan else 0), scores)
 
-    def _validations(self) -> list[dict[str, Any]]:
-        return [r for r in self._state.records if (r["stage"], r["kind"]) == (self._task.stage, "validation")]
+    def _records(self, kind: str) -> list[dict[str, Any]]:
+        return [r for r in self._state.records if (r["stage"], r["kind"]) == (self._task.stage, kind)]
 
     def _epochs_since_best(self) -> int:
-        scores = [record["score"] for record in self._validations()]
+        scores = [record["score"] for record in self._records("validation")]
         return len(scores) - 1 - scores.index(max(scores)) if scores else 0
 
     def _record(self, kind: str, epoch: float, values: Mapping[str, Any]) -> None:

@@ -10,6 +10,7 @@ from retriever.encoders.stored import HISTORY
 from retriever.training.curve import learning_curve
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
+from retriever.training.job import OUT_OF_TIME
 from retriever.training.workspace import METRICS, json_lines
 from retriever.wording import counted
 
@@ -32,7 +33,7 @@ def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
         material = counted(len(data.corpora[0].mentions), "example")
     held = sum(len(questions) for questions, _ in data.exams)
     validation = f"{held:,} more are held out" if held else "none are held out, so the last weights are kept"
-    where = f"{hardware.device} in {str(hardware.dtype(recipe.dtype)).removeprefix('torch.')}"
+    where = f"{hardware.device} in {hardware.dtype_name(recipe.dtype)}"
     where += f", {hardware.processes} processes" if hardware.processes > 1 else ""
     return (
         f"{_STAGES[data.stage]}: {counted(recipe.epochs(data.stage), 'epoch')} on {material} ({where}); {validation}."
@@ -47,12 +48,12 @@ def announce(summary: Record) -> None:
     stage, start, best = summary["stage"].upper(), summary["start"], summary["best"]
     if best is None:
         logger.info("%s ended after %s: %s.", stage, counted(summary["steps"], "step"), summary["ending"])
-    elif best["step"] == 0:
+    elif not summary["kept"]:
         logger.warning(
-            "%s made things worse on held-out data, or no better, so the weights from before it are kept (%s). "
-            "Try a lower --learning-rate, or more data.",
+            "%s made things worse on held-out data, or no better, so the weights from before it are kept (%s). Try %s.",
             stage,
             summary["ending"],
+            "a higher --max-minutes" if summary["ending"] == OUT_OF_TIME else "a lower --learning-rate, or more data",
         )
     else:
         logger.info("%s ended: %s. Keeping epoch %g.", stage, summary["ending"], best["epoch"])

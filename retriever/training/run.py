@@ -2,13 +2,13 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from sentence_transformers import SentenceTransformer
 
 from retriever.contrastive.embedder import Embedder
@@ -22,10 +22,10 @@ from retriever.store import check_target, writing
 from retriever.training import report
 from retriever.training.contrastive_task import ContrastiveTask
 from retriever.training.hardware import Hardware
-from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data
+from retriever.training.holdout import StageData
 from retriever.training.job import Job
 from retriever.training.loop import Hooks, Loop, set_weights, trainable
-from retriever.training.state import Progress, Tensors, load_checkpoint
+from retriever.training.state import Progress, Tensors
 from retriever.training.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -47,24 +47,22 @@ def train(job: Job, output: Path, options: RunOptions) -> None:
     hardware = Hardware(options.device)
     hardware.once(lambda: check_target(output, overwrite=options.overwrite))
     workspace = Workspace(output, job.identity)
-    data = [
-        pretraining_data(job.ontologies, job.recipe)
-        if stage == "op"
-        else fine_tuning_data(job.ontology, job.coded, job.recipe)
-        for stage in job.stages
-    ]
-    job.coded  # noqa: B018 (OP alone does not need the examples, but the index does: fail before the long work)
+    data = job.split()
     finished = False
     try:
         resuming = hardware.once(lambda: workspace.claim(resume=options.resume))
-        model, state = _Run(job, hardware, workspace).train(data, resuming=resuming, max_minutes=options.max_minutes)
+        state, saved = workspace.load() if resuming else (Progress(), {})
+        model, state = _Run(job, hardware, workspace).train(data, state, saved, options.max_minutes)
         hardware.once(lambda: _write_index(job, model, state, workspace, output, options))
         finished = True
     except KeyboardInterrupt:
         if workspace.has_checkpoint:
             logger.info("Stopped. To go on from the last checkpoint, repeat the command with --resume.")
         raise
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        # Only CUDA has an exception of its own for this.
+        if not re.search("out of memory|can't allocate memory|not enough memory", str(error)):
+            raise
         raise RetrieverError(
             f"{hardware.device} ran out of memory. Lower --batch-size, or use a smaller model."
         ) from error
@@ -80,11 +78,10 @@ class _Run:
         self._started = time.monotonic()
 
     def train(
-        self, data: list[StageData], *, resuming: bool, max_minutes: float | None
+        self, data: list[StageData], state: Progress, saved: Mapping[str, Tensors], max_minutes: float | None
     ) -> tuple[SentenceTransformer, Progress]:
         job, hardware, first = self._job, self._hardware, self._hardware.rank == 0
-        state, saved = load_checkpoint(self._workspace.checkpoint) if resuming else (Progress(), {})
-        if resuming:
+        if saved:
             set_weights(self._objective, saved["weights"])
             logger.info("Resuming after %.1f minutes of training.", state.seconds / 60)
         self._started -= state.seconds
@@ -102,28 +99,30 @@ class _Run:
                 hooks,
             )
             loop.restore(saved)
-            summary = loop.run(self._deadline(data, at, max_minutes))
+            summary = loop.run(self._deadline(data, state, max_minutes))
             report.announce(summary)
             learned = {item.concept: job.ontology[item.concept].name for item in stage.corpora[0].mentions}
             summary |= {
                 **job.data_of(stage.stage),
-                "recipe": job.recipe.settings([stage.stage]),
-                "learned": learned if _kept(summary) else {},
+                "recipe": job.recipe.settings([stage.stage]) | {"dtype": hardware.dtype_name(job.recipe.dtype)},
+                "learned": learned if summary["kept"] else {},
             }
+            self._objective.reset()
             state, saved = state.finish_stage(summary), {}
             hardware.once(lambda state=state: self._checkpoint(state, {"weights": trainable(self._objective)}))  # type: ignore[misc]
         return self._model, state
 
-    def _deadline(self, data: list[StageData], at: int, max_minutes: float | None) -> float:
-        """OP must end in time to leave FT its share, which is at least a third."""
+    def _deadline(self, data: list[StageData], state: Progress, max_minutes: float | None) -> float:
+        """The stages share the time by their work. FT gets at least a third, even if OP's validation overran."""
         if max_minutes is None:
             return math.inf
-        if at == len(data) - 1:
-            return 60 * max_minutes
-        recipe = self._job.recipe
+        seconds, recipe = 60 * max_minutes, self._job.recipe
+        if len(data) == 1:
+            return seconds
         op = recipe.op_epochs * sum(len(corpus.items) - len(corpus.names) for corpus in data[0].corpora)
         ft = recipe.ft_epochs * len(data[1].corpora[0].mentions)
-        return 60 * max_minutes * min(2 / 3, op / (op + ft))
+        for_op = seconds * min(2 / 3, op / (op + ft))
+        return seconds + max(0.0, float(state.finished[0]["seconds"]) - for_op) if state.finished else for_op
 
     def _seconds(self) -> float:
         return time.monotonic() - self._started
@@ -150,15 +149,11 @@ def make_objective(model: SentenceTransformer, job: Job, hardware: Hardware) -> 
     return ContrastiveObjective(embedder, job.recipe).to(hardware.device)
 
 
-def _kept(summary: Mapping[str, Any]) -> bool:
-    return summary["best"] is None or summary["best"]["step"] > 0
-
-
 def _write_index(
     job: Job, model: SentenceTransformer, state: Progress, workspace: Workspace, output: Path, options: RunOptions
 ) -> None:
     name = job.start.weights.settings["name"]
-    history = {"base": name, "stages": [*job.start.training.get("stages", ()), *state.finished]}
+    history = {"base": name, "stages": [*job.start.stages, *state.finished]}
     logger.info("Building the index with the trained encoder.")
     with writing(workspace.encoder, {}, overwrite=True) as writer:
         add_encoder(writer, model.to("cpu"), {"name": name, "warnings": []}, report.files(history, state.records))

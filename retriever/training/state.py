@@ -26,11 +26,16 @@ class Progress:
     seconds: float = 0.0
     epoch: int = 0
     step: int = 0
+    began: float = 0.0  # `seconds` at the first step.
     position: int = 0  # The next batch of `plan`.
     # The epoch's batches are kept, since they were mined with weights that a resumed run no longer has.
     plan: list[Any] | None = None
     recent: list[tuple[float, float]] = field(default_factory=list)  # Losses and gradient norms not yet recorded.
     scaler: dict[str, Any] = field(default_factory=dict)
+
+    def restart_stage(self) -> "Progress":
+        done = {summary["stage"] for summary in self.finished}
+        return Progress([record for record in self.records if record["stage"] in done], self.finished, self.seconds)
 
     def finish_stage(self, summary: dict[str, Any]) -> "Progress":
         return Progress(self.records, [*self.finished, summary], self.seconds)

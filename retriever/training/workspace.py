@@ -11,14 +11,14 @@ from typing import Any
 from retriever.errors import RetrieverError
 from retriever.files import replacing, write_error
 from retriever.store import MANIFEST, read_manifest
-from retriever.training.state import Progress, Tensors, save_checkpoint
+from retriever.training.state import Progress, Tensors, load_checkpoint, save_checkpoint
 from retriever.wording import listed
 
 logger = logging.getLogger(__name__)
 
 METRICS = "metrics.jsonl"
 _LOCK = "run.lock"
-_OURS = (METRICS, _LOCK, "checkpoint", "encoder")
+_MARK = "made-by-retriever"  # The folder is deleted in the end, so it must be known to be ours.
 _CHECKPOINT_SECONDS = 60.0
 
 
@@ -48,10 +48,11 @@ class Workspace:
 
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            if any(path.name not in _OURS and not path.name.startswith(".") for path in self.folder.iterdir()):
+            if not (self.folder / _MARK).exists() and any(self.folder.iterdir()):
                 raise RetrieverError(
                     f"Training needs the folder {self.folder}, which holds other files. Choose another -o."
                 )
+            (self.folder / _MARK).touch()
             self._lock.acquire(blocking=False)
         except Timeout:
             raise RetrieverError(f"Another run is training in {self.folder}.") from None
@@ -61,15 +62,27 @@ class Workspace:
             if resume:
                 logger.info("There is no checkpoint in %s, so training starts at the beginning.", self.folder)
             return False
-        mend = f"or delete {self.folder} to start anew"
         if not resume:
-            raise RetrieverError(f"An earlier run did not finish. Add --resume to go on with it, {mend}.")
-        saved = read_manifest(self.checkpoint).about
-        if changed := [key for key, value in self._identity.items() if saved.get(key) != value]:
             raise RetrieverError(
-                f"The run to resume had other settings: {listed(changed)}. Repeat its command, {mend}."
+                f"An earlier run did not finish. Add --resume to go on with it, or delete {self.folder} to start anew."
             )
         return True
+
+    def load(self) -> tuple[Progress, dict[str, Tensors]]:
+        """The checkpoint. If OP is done, FT may start again with other examples or settings."""
+        state, saved = load_checkpoint(self.checkpoint)
+        before = read_manifest(self.checkpoint).about
+        changed = [key for key, value in self._identity.items() if before.get(key) != value]
+        if not changed:
+            return state, saved
+        between_stages = len(state.finished) == 1 and len(before["strategy"]) == 2
+        if not between_stages or {"ontologies", "model", "strategy", "sampler", "freeze_words"} & set(changed):
+            raise RetrieverError(
+                f"The run to resume had other settings: {listed(changed)}. "
+                f"Repeat its command, or delete {self.folder} to start anew."
+            )
+        logger.warning("These have changed: %s. OP is kept as it was, and FT starts again.", listed(changed))
+        return state.restart_stage(), {"weights": saved.get("start", saved["weights"])}
 
     def write_metrics(self, records: Iterable[Mapping[str, Any]]) -> None:
         with replacing(self.folder / METRICS) as stream:

@@ -117,3 +117,12 @@ def test_a_batch_without_negatives_teaches_nothing_and_has_a_finite_loss():
     assert not batch.teaches
     for name in ("infonce", "triplet", "circle", "multi-similarity"):
         assert math.isfinite(term_loss(VECTORS[:2], batch, parse_recipe([f"loss={name}"])))
+
+
+def test_a_varied_anchor_keeps_the_kin_of_its_source():
+    samples = [
+        Sample("positive", Item("cold", "A"), Item("chills", "A"), variant="colds"),
+        Sample("positive", Item("sniffles", "B"), Item("coryza", "B"), (Item("rash", "C"),)),
+    ]
+    batch = Batch.of(samples, [CORPUS])
+    assert (batch.texts[0], np.array(batch.texts)[batch.contrasts[0]].tolist()) == ("colds", ["rash"])

@@ -143,6 +143,7 @@ def test_sample_writes_triplets(run, terms, index):
         (["epochs=0"], "more than 0"),
         (["learning_rate=nan"], "more than 0"),
         (["validation=1"], "below 1"),
+        (["loss=circle", "parents=0.5"], "pull siblings together"),
         (["loss=hinge"], "Unknown loss"),
         (["miner=triplet-margin"], "takes no miner"),
     ],

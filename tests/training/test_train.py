@@ -37,6 +37,15 @@ def assert_same_run(first, second):
     assert [r | {"seconds": 0} for r in records(first)] == [r | {"seconds": 0} for r in records(second)]
 
 
+def torchrun(*arguments):
+    launch = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [sys.executable, "-m", "torch.distributed.run", *launch, "-m", "retriever", *map(str, arguments)]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=240, env=os.environ | loopback)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("2 processes") == 2
+
+
 def scores(run, corpus, folder):
     return json.loads(run("evaluate", "--index", folder, corpus / "test.csv", "--sources", "name", "--json").stdout)
 
@@ -67,7 +76,9 @@ def test_training_gives_a_better_index_with_a_plain_encoder_and_a_card(run, argu
     assert scores(run, corpus, "bare")["in"]["n"] == after["in"]["n"] > before["in"]["n"] == 0
 
 
-def test_pretraining_once_and_fine_tuning_later_is_the_same_as_both_at_once(run, arguments, terms):
+@pytest.mark.parametrize("preset", ["default", "coder"])
+def test_pretraining_once_and_fine_tuning_later_is_the_same_as_both_at_once(run, arguments, terms, preset):
+    arguments += ["--preset", preset]
     run(*arguments, "--pretrain-on", terms, "-o", "both")
     run(*arguments, "--pretrain-on", terms, "-o", "op", "--strategy", "op")
     assert "pretrained on these ontologies already" in run(*arguments, "--model", "op", "-o", "ft").stderr
@@ -91,7 +102,9 @@ def test_resuming_reaches_the_weights_of_an_unbroken_run(run, arguments, monkeyp
         patch.setattr(loop.Loop, "_step", interrupted)
         assert "--resume" in run(*arguments, "-o", "broken", status=1).stderr
     assert "did not finish" in run(*arguments, "-o", "broken", status=2).stderr
-    assert "other settings: seed" in run(*arguments, "-o", "broken", "--resume", "--seed", 5, status=2).stderr
+    assert (
+        "other settings: strategy" in run(*arguments, "-o", "broken", "--resume", "--strategy", "ft", status=2).stderr
+    )
     assert "Resuming" in run(*arguments, "-o", "broken", "--resume").stderr
     assert_same_run("whole", "broken")
 
@@ -113,19 +126,7 @@ def test_two_processes_train_as_one_does(run, arguments, index, preset):
     arguments += ["--preset", preset, "--epochs", 1, "--batch-size", 64, "--negatives", "hierarchy"]
     arguments += ["--set", "dropout=false", "--set", "validation=0", "--set", "clip=1"]
     run(*arguments, "-o", "one")
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
-    command = [sys.executable, *launch, "-m", "retriever", *map(str, arguments), "-o", "two"]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
-    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=240, env=os.environ | loopback)
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count("2 processes") == 2
+    torchrun(*arguments, "-o", "two")
     for key in ("loss", "gradient_norm"):
         assert [r[key] for r in records("two")] == pytest.approx([r[key] for r in records("one")], rel=1e-3)
     one, two, start = (
@@ -225,6 +226,28 @@ def test_max_minutes_leaves_a_ready_index(run, arguments):
     run(*arguments, "--epochs", 10_000, "--max-minutes", 1e-9, "-o", "i")
     stages = json.loads(run("info", "i", "--json").stdout)["training"]
     assert [(stage["steps"], stage["ending"]) for stage in stages] == [(1, "time ran out")] * 2
+    assert "Ontology pretraining" in run(*arguments, "--model", "i", "--epochs", 1, "-o", "j").stderr
+
+
+def test_a_failed_ft_can_be_mended_without_losing_op(run, arguments):
+    arguments += ["--sampler", "sapbert", "--epochs", 1]
+    assert "Raise --batch-size" in run(*arguments, "--set", "ft_batch_size=1", "-o", "i", status=2).stderr
+    assert "OP is kept" in run(*arguments, "-o", "i", "--resume").stderr
+    run(*arguments, "-o", "whole")
+    assert_same_run("i", "whole")
+
+
+def test_rows_that_the_model_may_know_do_not_validate_it(run, arguments):
+    arguments += ["--strategy", "ft", "--epochs", 1]
+    run(*arguments, "--set", "validation=0", "-o", "first")
+    assert (
+        "240 examples (cpu in float32); none are held out" in run(*arguments, "--model", "first", "-o", "again").stderr
+    )
+
+
+def test_an_epoch_without_a_gradient_stops_the_run(run, arguments, monkeypatch):
+    monkeypatch.setattr(objective, "term_loss", lambda vectors, *_: vectors.sum() * 0)
+    assert "gradient was zero for a whole epoch" in run(*arguments, "-o", "i", status=2).stderr
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(run, arguments):
@@ -256,10 +279,17 @@ def test_an_ontology_without_synonyms_is_only_fine_tuned_on(run, index):
         "train", "names.txt", "--examples", "-", "--model", index, "-o", "i", stdin="text,concept\nspots,Rash\n"
     )
     assert "no synonyms to pretrain on, so it is only fine-tuned" in result.stderr
+    assert records("i")[0]["gradient_norm"] > 0
 
 
 def test_a_users_folder_is_not_taken_for_the_workspace(run, arguments):
     Path("i.training").mkdir()
-    Path("i.training/notes.txt").touch()
+    Path("i.training/checkpoint").touch()
     assert "holds other files" in run(*arguments, "-o", "i", status=2).stderr
-    assert Path("i.training/notes.txt").exists()
+    assert Path("i.training/checkpoint").exists()
+
+
+def test_two_processes_mine_validate_and_keep_time_together(run, arguments):
+    torchrun(*arguments, "--epochs", 1000, "--set", "patience=1000", "--max-minutes", 0.05, "-o", "i")
+    stages = json.loads(run("info", "i", "--json").stdout)["training"]
+    assert [(stage["ending"], stage["start"]["overall"]["n"]) for stage in stages] == [("time ran out", 24)] * 2
