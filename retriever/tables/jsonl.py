@@ -50,7 +50,7 @@ def read_jsonl(source: Source, content: str, columns: Sequence[Column]) -> Table
             mended.append(line)
         rows.append(Row(line, tuple(cells)))
     report(source.name, "put U+FFFD in place of half a character in %s", mended)
-    return Table(source.name, tuple(header), rows, positions, source.digest)
+    return Table(source.name, tuple(header), rows, positions)
 
 
 def _objects(name: str, content: str) -> Iterator[tuple[int, dict[str, object]]]:

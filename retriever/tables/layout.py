@@ -125,7 +125,7 @@ def headed_table(source: Source, rows: Sequence[Row], header_line: int, columns:
                     "Put double quotes around a cell that contains the delimiter, or give every column a header."
                 )
             width = used
-    return Table(source.name, header.cells[:width], _shape(source.name, body, width), positions, source.digest)
+    return Table(source.name, header.cells[:width], _shape(source.name, body, width), positions)
 
 
 def list_table(source: Source, rows: Sequence[Row], column: Column) -> Table:
@@ -135,7 +135,7 @@ def list_table(source: Source, rows: Sequence[Row], column: Column) -> Table:
     names = accepted_keys(column)
     suspects = [row.line for row in rows[1 : _MOST_TITLE_ROWS + 1] if extent(row) and header_key(row.cells[0]) in names]
     report(source.name, "read as a value %s that may be a header. If so, delete the rows above it", suspects[:1])
-    return Table(source.name, (column.role,), _shape(source.name, rows[start:], 1), {column.role: 0}, source.digest)
+    return Table(source.name, (column.role,), _shape(source.name, rows[start:], 1), {column.role: 0})
 
 
 def _shape(name: str, body: Sequence[Row], width: int) -> list[Row]:

@@ -40,13 +40,12 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows as wide as `header`. `positions` maps each role found to its column; `digest` is the file's SHA-256."""
+    """Rows as wide as `header`. `positions` maps each role found to its column."""
 
     name: str
     header: tuple[str, ...]
     rows: list[Row]
     positions: Mapping[str, int]
-    digest: str
 
     def cell(self, row: Row, role: str) -> str:
         """The row's cell for `role`, or "" if the table has no such column."""
