@@ -9,7 +9,17 @@ import click
 from retriever.errors import RetrieverError
 from retriever.progress import say
 
-_COMMANDS = ("build-index", "normalize", "evaluate", "info", "train", "sample", "cross-eval")
+_COMMANDS = (
+    "build-index",
+    "normalize",
+    "evaluate",
+    "info",
+    "add-examples",
+    "calibrate",
+    "train",
+    "sample",
+    "cross-eval",
+)
 
 
 class _Mistake(click.ClickException):

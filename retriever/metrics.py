@@ -1,10 +1,12 @@
 """Scores: arrays in, numbers out."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+_BINS = 10
 
 
 def accuracy_at(ranks: Sequence[int | None], depth: int) -> float:
@@ -32,14 +34,45 @@ def paired_bootstrap(gains: NDArray[np.int64], counts: NDArray[np.int64]) -> tup
 
     Both arrays are documents by splits: how many more rows the first system got right, and how many rows there are.
     """
-    random, documents = np.random.default_rng(0), len(gains)
 
     def difference(weights: NDArray[np.int64]) -> float:
         rows = weights @ counts
         return float(np.mean((weights @ gains)[rows > 0] / rows[rows > 0]))
 
-    draws = [
-        difference(np.bincount(random.integers(documents, size=documents), minlength=documents)) for _ in range(2000)
-    ]
+    return difference(np.ones(len(gains), dtype=np.int64)), *_interval(difference, len(gains))
+
+
+def bootstrap_share(hits: NDArray[np.bool_], documents: NDArray[np.int64]) -> tuple[float, float]:
+    """The 95% interval of the share of hits. `documents` numbers each row's document from 0."""
+    own, rows = np.bincount(documents, hits), np.bincount(documents)
+    return _interval(lambda weights: float(weights @ own / (weights @ rows)), len(rows))
+
+
+def calibration_error(confidence: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
+    """The expected calibration error: the mean gap between confidence and accuracy, in ten bins of equal width.
+
+    >>> calibration_error(np.array([0.75, 0.75, 0.25, 0.25]), np.array([True, False, False, False]))
+    0.25
+    """
+    return float(np.abs(np.bincount(_bins(confidence), confidence - right)).sum() / len(right))
+
+
+def calibration_interval(
+    confidence: NDArray[np.float64], right: NDArray[np.bool_], documents: NDArray[np.int64]
+) -> tuple[float, float]:
+    rows = np.bincount(documents)
+    gaps = np.zeros((len(rows), _BINS))
+    np.add.at(gaps, (documents, _bins(confidence)), confidence - right)
+    return _interval(lambda weights: float(np.abs(weights @ gaps).sum() / (weights @ rows)), len(rows))
+
+
+def _bins(confidence: NDArray[np.float64]) -> NDArray[np.int64]:
+    return np.minimum((confidence * _BINS).astype(np.int64), _BINS - 1)
+
+
+def _interval(measure: Callable[[NDArray[np.int64]], float], documents: int) -> tuple[float, float]:
+    """Documents are drawn with replacement, and `measure` gets how often each one was."""
+    random = np.random.default_rng(0)
+    draws = [measure(np.bincount(random.integers(documents, size=documents), minlength=documents)) for _ in range(2000)]
     low, high = np.quantile(draws, [0.025, 0.975])
-    return difference(np.ones(documents, dtype=np.int64)), float(low), float(high)
+    return float(low), float(high)

@@ -1,48 +1,49 @@
-"""The facade: build, save, load and normalize."""
+"""The facade: build, save, load, normalize, and learn from further coded texts."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
-from datetime import UTC, datetime
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from retriever.datasets.coding import Coded, code_examples
-from retriever.datasets.example import Example, ExampleLike, as_examples, as_text, digests
-from retriever.encoders.checkpoints import DEFAULT_MODEL, MULTILINGUAL_MODEL
-from retriever.encoders.encoder import TextEncoder
-from retriever.encoders.stored import StoredEncoder, find_encoder
+from retriever.assembly import Contents, assemble
+from retriever.datasets.coding import Coded, code_examples, report
+from retriever.datasets.example import ExampleLike, as_examples, as_text, digests
+from retriever.encoders.checkpoints import DEFAULT_MODEL
+from retriever.encoders.stored import find_encoder
 from retriever.errors import RetrieverError
-from retriever.folding import FOLDING_VERSION, fold
+from retriever.folding import fold
+from retriever.index import changes
 from retriever.index.entries import check_sources
-from retriever.index.index import SEARCHES, Index
-from retriever.index.search import nearest_concepts
+from retriever.index.index import SEARCHES
 from retriever.ontology.concept import Origin
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
-from retriever.progress import progress
-from retriever.ranking.cosine import detail_columns, rank_by_cosine
+from retriever.ranking.calibration import DEFAULT_PRECISION
+from retriever.ranking.pipeline import Pipeline
+from retriever.ranking.queries import View
+from retriever.ranking.ranker import default_ranker
 from retriever.ranking.result import Result
-from retriever.store import Manifest, read_consistently, writing
-from retriever.store.part import too_new
-from retriever.wording import counted
+from retriever.ranking.sample import calibrate_on
+from retriever.ranking.splitting import split_composites as with_parts
+from retriever.store import read_consistently, read_manifest, writing
 
 logger = logging.getLogger(__name__)
 
-RANKERS = ("cosine",)
-_SEED = 0
-_TEXTS_AT_ONCE = 2048
+RANKERS = ("learned", "cosine")
+
+T = TypeVar("T")
 
 
 class Normalizer:
     """Maps texts to the concepts of one ontology. Get one from `build` or `load`; threads may share it."""
 
-    def __init__(self, index: Index, stored: StoredEncoder, encoder: TextEncoder, about: Mapping[str, Any]) -> None:
-        self._index = index
-        self._stored = stored
-        self._encoder = encoder
-        self._about = about
+    def __init__(self, contents: Contents) -> None:
+        # A change swaps in new contents at once, so a query in another thread sees all of it or none.
+        self._contents = contents
+        self._changing = threading.Lock()
 
     @classmethod
     def build(
@@ -65,62 +66,23 @@ class Normalizer:
             raise RetrieverError(f"Unknown search {search!r}. Choose {', '.join(SEARCHES)}.")
         given = as_examples(() if examples is None else examples)
         coded: Sequence[Coded] = code_examples(given, Labels(ontology)) if given else ()
-        return cls._assemble(ontology, given, coded, find_encoder(model, pooling), search, device)
-
-    @classmethod
-    def _assemble(
-        cls,
-        ontology: Ontology,
-        given: Sequence[Example],
-        coded: Sequence[Coded],
-        stored: StoredEncoder,
-        search: str,
-        device: str,
-    ) -> "Normalizer":
-        encoder = stored.open(device)
-        if 20 * (unread := sum(not _readable(fold(c.name), encoder) for c in ontology)) > len(ontology):
-            logger.warning(
-                "The model does not know the characters of %s, which only an exact match will find. Try --model %s.",
-                counted(unread, "concept name"),
-                MULTILINGUAL_MODEL,
-            )
-        index = Index.build(ontology, coded, encoder, search, _SEED)
-        about = {
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "ontology": asdict(ontology.origin),
-            "concepts": len(ontology),
-            "details": detail_columns(ontology),
-            "entries": index.counts,
-            "examples": digests(given),
-            "examples_used": len({id(item.example) for item in coded}),
-            "folding": FOLDING_VERSION,
-            "seed": _SEED,
-        }
-        return cls(index, stored, encoder, about)
+        return cls(assemble(ontology, given, coded, find_encoder(model, pooling), search, device))
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "cpu") -> "Normalizer":
         """Open an index folder."""
-
-        def open_parts(manifest: Manifest) -> "Normalizer":
-            if manifest.about.get("folding", 0) > FOLDING_VERSION:
-                raise too_new(manifest.root, "text folding", manifest.about["folding"], FOLDING_VERSION)
-            index, stored = Index.open(manifest), StoredEncoder.of(manifest)
-            return cls(index, stored, stored.open(device), manifest.about)
-
-        return read_consistently(Path(path), open_parts)
+        return cls(read_consistently(Path(path), lambda manifest: Contents.open(manifest, device)))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a self-contained index folder. `overwrite` replaces an index, and never anything else."""
-        with writing(Path(path), self._about, overwrite=overwrite) as writer:
-            self._index.save(writer)
-            for part in self._stored.parts:
-                writer.copy(part)
+        contents = self._contents
+        with writing(Path(path), contents.about, overwrite=overwrite) as writer:
+            contents.save(writer)
 
     @cached_property
     def ontology(self) -> Ontology:
         """The whole ontology, read from the index on first use."""
-        return self._index.catalog.ontology(Origin(**self._about["ontology"]))
+        return self._contents.index.catalog.ontology(Origin(**self._contents.about["ontology"]))
 
     def normalize(
         self,
@@ -129,49 +91,95 @@ class Normalizer:
         top_k: int = 1,
         sources: Iterable[str] | None = None,
         ranker: str | None = None,
+        precision: float = DEFAULT_PRECISION,
+        split_composites: bool = False,
     ) -> list[Result]:
         """One result for each text, in order, each with up to `top_k` candidates.
 
-        `sources` limits the entries to some of "name", "synonym" and "example". A lone string counts as one text.
+        `precision` is the share of `auto` answers that must be right. `sources` limits the entries to some of "name",
+        "synonym" and "example". A lone string counts as one text.
         """
         if top_k < 1:
             raise RetrieverError(f"top_k must be 1 or more, not {top_k}.")
         if ranker not in (None, *RANKERS):
             raise RetrieverError(f"Unknown ranker {ranker!r}. Choose {', '.join(RANKERS)}.")
+        if not 0 < precision < 1:
+            raise RetrieverError(f"The precision is a share between 0 and 1, such as 0.95, not {precision}.")
         if hasattr(texts, "columns"):
             raise RetrieverError('Give one column of texts, such as table["text"], not a whole table.')
-        allowed = self._index.allowed(check_sources(sources))
-        raw = [as_text(text, "A text") for text in ([texts] if isinstance(texts, str) else texts)]
-        folded = {text: fold(text) for text in dict.fromkeys(raw)}
-        distinct = [text for text in dict.fromkeys(folded.values()) if text]
-        results = {"": Result(text="", flags=("empty_text",))}
-        with progress("Normalizing", len(distinct), "texts") as advance:
-            for start in range(0, len(distinct), _TEXTS_AT_ONCE):
-                chunk = distinct[start : start + _TEXTS_AT_ONCE]
-                queries = self._encoder.encode(chunk)
-                found = nearest_concepts(self._index, chunk, queries, top_k, allowed)
-                for text, query, hits in zip(chunk, queries, found, strict=True):
-                    result = results[text] = rank_by_cosine(self._index, hits, query, top_k)
-                    if result.score != 1 and not _readable(text, self._encoder):
-                        results[text] = replace(result, flags=("unknown_characters", *result.flags))
-                advance(len(chunk))
-        return [replace(results[folded[text]], text=text) for text in raw]
+        contents, chosen = self._contents, check_sources(sources)
+        index = contents.index
+        # The fitted weights and their calibration hold for the whole index only.
+        learned = default_ranker() if index.narrows(chosen) else contents.ranker
+        view = View(index, index.allowed(chosen))
+        pipeline = Pipeline(view, contents.encoder, None if ranker == "cosine" else learned, top_k, precision)
+        results = pipeline.answer([as_text(text, "A text") for text in ([texts] if isinstance(texts, str) else texts)])
+        return with_parts(pipeline, results) if split_composites else results
 
-    # What the rest of the package needs to know. These are not public.
+    def add_examples(self, examples: Iterable[ExampleLike]) -> int:
+        """Use these examples from the next query on, and return how many were new. `save` keeps them."""
+        return self._change(examples, changes.add_examples, "already in the index", "added")
+
+    def withdraw_examples(self, examples: Iterable[ExampleLike]) -> int:
+        """Stop using these examples, and return how many were found. One with no document stands for all."""
+        return self._change(examples, changes.withdraw_examples, "not in the index", "withdrawn")
+
+    def calibrate(self, sample: Iterable[ExampleLike]) -> None:
+        """Set the confidence and the thresholds by labelled texts that are not among the examples. `save` keeps it."""
+        given = as_examples(sample)
+        with self._changing:
+            contents = self._contents
+            known = {file["sha256"] for file in contents.example_files()}
+            if repeated := [file["file"] for file in digests(given) if file["sha256"] in known]:
+                raise RetrieverError(
+                    f"The index has learned from {repeated[0] or 'these examples'}, so they cannot show how it does "
+                    "on new texts. Calibrate on another sample."
+                )
+            ranker = calibrate_on(contents.ranker, contents.index, contents.encoder, self.ontology, given)
+            self._contents = replace(contents, ranker=ranker)
+
+    # What the rest of the package needs. These are not public.
+
+    @classmethod
+    def _update(cls, path: Path, device: str, change: Callable[["Normalizer"], T]) -> T:
+        """Change a saved index under its lock, so that of two changes at once neither is lost."""
+        about: dict[str, Any] = dict(read_manifest(path).about)
+        with writing(path, about, overwrite=True) as writer:
+            normalizer = cls.load(path, device=device)
+            outcome = change(normalizer)
+            about.update(normalizer._contents.about)
+            normalizer._contents.save(writer)
+        return outcome
+
+    def _change(self, examples: Iterable[ExampleLike], apply: changes.Change, why_not: str, kind: str) -> int:
+        given = as_examples(examples)
+        coded = code_examples(given, self._labels) if given else []
+        with self._changing:
+            index, idle = apply(self._contents.index, coded, self._contents.encoder)
+            report(list({id(item.example): item.example for item in idle}.values()), why_not)
+            idle_ids = set(map(id, idle))
+            count = len({id(item.example) for item in coded if id(item) not in idle_ids})
+            if count:
+                self._contents = self._contents.with_index(index, kind, given, count)
+        return count
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels(self.ontology)
 
     def _learned_concepts(self) -> set[str]:
         """The concepts of the examples in the index, and of those that its encoder was trained on."""
-        trained = (pair for stage in self._stored.stages for pair in stage["learned"].items())
+        trained = (pair for stage in self._contents.stored.stages for pair in stage["learned"].items())
         # The encoder may have been trained on another ontology, whose ids mean something else.
         known = {i for i, name in trained if i in self.ontology and fold(self.ontology[i].name) == fold(name)}
-        return self._index.catalog.example_concepts() | known
+        counts = self._contents.index.example_counts
+        return {concept.id for concept, count in zip(self.ontology, counts, strict=True) if count} | known
 
-    def _has_entry(self, text: str) -> bool:
-        return bool(self._index.catalog.entries_with_text(fold(text)))
+    def _known_texts(self, texts: Iterable[str]) -> set[str]:
+        """Those of the texts that are an entry's after folding."""
+        index, folded = self._contents.index, {text: fold(text) for text in texts}
+        found = index.entries_with_texts(list(folded.values()), index.allowed())
+        return {text for text in folded if found[folded[text]]}
 
     def _detail_columns(self) -> list[str]:
-        return list(self._about["details"])
-
-
-def _readable(text: str, encoder: TextEncoder) -> bool:
-    return text.isascii() or encoder.can_read(text)
+        return list(self._contents.about["details"])

@@ -1,12 +1,18 @@
 """What an index holds, from its manifest alone."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from retriever.encoders.stored import StoredEncoder
+from retriever.ranking.calibration import DEFAULT_PRECISION
+from retriever.ranking.ranker import PART, Ranker
 from retriever.store import Manifest
 from retriever.store.manifest import FORMAT_VERSION
 from retriever.wording import counted
+
+_LONG = ("learned", "held_out")
+_PRECISIONS = (0.9, DEFAULT_PRECISION, 0.99)
 
 
 def contents(about: Mapping[str, Any]) -> str:
@@ -19,15 +25,16 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
     manifest.part("catalog")
     for part in manifest.parts.values():
         part.check(thorough=True)
-    stored, ann = StoredEncoder.of(manifest), manifest.parts.get("ann")
+    stored, ann = StoredEncoder.of(manifest), manifest.part("terms").settings.get("ann")
     encoder = {key: stored.weights.settings[key] for key in ("name", "pooling", "prefix", "dimension", "max_tokens")}
     return {
         "path": str(manifest.root),
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in manifest.about.items() if key != "details"},
         "encoder": encoder | {"backend": "onnx" if stored.onnx else "torch"},
-        "training": [{key: value for key, value in stage.items() if key != "learned"} for stage in stored.stages],
-        "search": {"kind": "ann", **ann.settings} if ann else {"kind": "exact"},
+        "training": [{key: value for key, value in stage.items() if key not in _LONG} for stage in stored.stages],
+        "ranker": ranking(Ranker.open(manifest.part(PART))),
+        "search": {"kind": "ann", **ann} if ann else {"kind": "exact"},
         "bytes": sum(file["bytes"] for part in manifest.parts.values() for file in part.files.values()),
     }
 
@@ -36,6 +43,7 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
     ontology, encoder, search = summary["ontology"], summary["encoder"], summary["search"]
     prefix = f", prefix {encoder['prefix']!r}" if encoder["prefix"] else ""
     files = [f"{file['file'] or 'given in Python'} ({counted(file['rows'], 'row')})" for file in summary["examples"]]
+    files += [f"{summary[kind]:,} {kind} since" for kind in ("added", "withdrawn") if summary[kind]]
     return {
         "index": summary["path"],
         "ontology": " ".join(filter(None, (ontology["name"], ontology["release"], f"({ontology['format']})"))),
@@ -46,10 +54,36 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
         "training": "; ".join(map(_stage_line, summary["training"])) or "none",
         "search": f"{search['kind']} over {sum(summary['entries'].values()):,} entries"
         + (f" ({search['layout']}, {search['probes']} probes)" if "layout" in search else ""),
-        "ranking": "cosine, with no confidence: every answer is for review",
+        "ranker": f"fitted on {summary['ranker']['fitted']}",
+        "confidence": f"calibrated on {summary['ranker']['calibrated']}",
+        "auto": auto_line(summary["ranker"]),
         "built": f"{summary['created']}, format version {summary['format_version']}",
         "files": f"{summary['bytes'] / 1e6:,.0f} MB, all checksums match",
     }
+
+
+def ranking(ranker: Ranker) -> dict[str, Any]:
+    """What the ranker rests on, and at some precisions its rule for `auto` with the held-out share that met it."""
+    rules = []
+    for precision in _PRECISIONS:
+        threshold = ranker.threshold(precision)
+        rule: dict[str, Any] = {"precision": precision, "rule": "exact" if threshold is None else "nothing"}
+        if ranker.record and threshold is not None and threshold < math.inf:
+            rule |= {"rule": "threshold", "threshold": threshold, "coverage": ranker.record.coverage(threshold)}
+        rules.append(rule)
+    return {**ranker.basis, "auto": rules, "weights": dict(ranker.model.weights)}
+
+
+def auto_line(ranker: Mapping[str, Any]) -> str:
+    if all(rule["rule"] == "exact" for rule in ranker["auto"]):
+        return "only unambiguous exact matches, since too few coded texts were held out to set a threshold"
+
+    def worded(rule: Mapping[str, Any]) -> str:
+        if rule["rule"] == "threshold":
+            return f"from confidence {rule['threshold']:.2f} ({rule['coverage']:.0%} of held-out texts)"
+        return "only exact matches" if rule["rule"] == "exact" else "nothing"
+
+    return "; ".join(f"at precision {rule['precision']}, {worded(rule)}" for rule in ranker["auto"])
 
 
 def _stage_line(stage: Mapping[str, Any]) -> str:

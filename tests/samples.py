@@ -84,9 +84,7 @@ def write_corpus(folder, seed=0):
     """An ontology of 40 concepts and coded splits. A concept's texts share a word that its name lacks."""
     random = Random(0)
     concepts = [(f"C{n}", word(random), word(random)) for n in range(40)]
-    lines = [
-        f"{i},{name},{'|'.join(f'{cue} {word(random)}' for _ in range(6))},G{i[-1]}" for i, name, cue in concepts
-    ]
+    lines = [f"{i},{name},{'|'.join(f'{cue} {word(random)}' for _ in range(6))},G{i[-1]}" for i, name, cue in concepts]
     folder.mkdir(exist_ok=True, parents=True)
     (folder / "terms.csv").write_text("\n".join(["id,name,synonyms,parents", *lines]))
     random = Random(seed + 1)

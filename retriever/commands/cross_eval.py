@@ -53,6 +53,7 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
     help="[default: all]",
 )
 @recipe_options.pretrain_on
+@recipe_options.folds
 @click.option(
     "--baseline",
     type=click.IntRange(min=1),
@@ -84,6 +85,7 @@ def command(
     recipes: tuple[str, ...],
     strategies: tuple[str, ...],
     pretrain_on: tuple[str, ...],
+    folds: int,
     baseline: int,
     work: Path,
     dry_run: bool,
@@ -106,7 +108,7 @@ def command(
     if baseline > len(systems):
         raise click.UsageError(f"--baseline must be a system's number, from 1 to {len(systems)}. See --dry-run.")
     warn_of_leaks(splits)
-    grid = Grid(main, further, splits, systems, work, device)
+    grid = Grid(main, further, splits, systems, work, device, folds)
     cells = grid.cells()
     if dry_run:
         rows = [

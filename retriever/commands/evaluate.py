@@ -1,16 +1,20 @@
 """`retriever evaluate`"""
 
 import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
 from retriever.commands import options
 from retriever.datasets.table import Layout, examples_of, read_coded, read_examples
 from retriever.errors import RetrieverError
-from retriever.eval.evaluation import DEPTH, MEASURES, judge, score
+from retriever.eval.evaluation import DEPTH, MEASURES, judge
 from retriever.eval.predictions import COLUMNS, prediction_cells
+from retriever.eval.trust import full_scores
 from retriever.tables import merge_headers, plan_output, write_table
+from retriever.wording import counted
 
 _TITLES = {"overall": "overall", "in": "IN", "out": "OUT", "new_text": "new text"}
 
@@ -23,6 +27,7 @@ _TITLES = {"overall": "overall", "in": "IN", "out": "OUT", "new_text": "new text
 )
 @click.option("--predictions", metavar="FILE", help="Write every row with its gold label, answer and subset.")
 @options.as_json
+@options.precision
 @options.ranker
 @options.sources
 @options.device
@@ -33,6 +38,7 @@ def command(
     train: tuple[str, ...],
     predictions: str | None,
     as_json: bool,
+    precision: float,
     ranker: str | None,
     sources: frozenset[str],
     device: str,
@@ -49,18 +55,9 @@ def command(
     table = read_coded(file, layout)
     seen = read_examples(train, layout) if train else None
     normalizer = options.open_index(index, device)
-    judged = judge(normalizer, examples_of(table), train=seen, sources=sources, ranker=ranker)
-    scores = score(judged)
-    if as_json:
-        click.echo(json.dumps({**scores, "unlabelled": sum(not row.gold for row in judged)}, indent=2))
-    else:
-        click.echo(
-            f"{'':<8}{'n':>9}"
-            + "".join(f"{name:>12}" for name in ("accuracy", "accuracy@5", f"MRR@{DEPTH}", "macro F1"))
-        )
-        for subset, title in _TITLES.items():
-            shares = ("-" if (value := scores[subset][measure]) is None else f"{value:.1%}" for measure in MEASURES)
-            click.echo(f"{title:<8}{scores[subset]['n']:>9,}" + "".join(f"{share:>12}" for share in shares))
+    judged = judge(normalizer, examples_of(table), train=seen, sources=sources, ranker=ranker, precision=precision)
+    scores = full_scores(judged, precision)
+    click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(_lines(scores)))
     if destination:
         details = normalizer._detail_columns()
         rows = (
@@ -68,3 +65,31 @@ def command(
             for row, verdict in zip(table.rows, judged, strict=True)
         )
         write_table(destination, merge_headers(table.header, [*COLUMNS, *details]), rows)
+
+
+def _lines(scores: Mapping[str, Any]) -> Iterator[str]:
+    titles = ("accuracy", "accuracy@5", f"MRR@{DEPTH}", "macro F1")
+    yield f"{'':<8}{'n':>9}" + "".join(f"{title:>12}" for title in titles) + "   accuracy's 95% interval"
+    for subset, title in _TITLES.items():
+        own = scores[subset]
+        shares = "".join(f"{'-' if own[measure] is None else format(own[measure], '.1%'):>12}" for measure in MEASURES)
+        interval = "   {:.1%} to {:.1%}".format(*own["accuracy_interval"]) if own["n"] else ""
+        yield f"{title:<8}{own['n']:>9,}{shares}{interval}"
+    auto, calibration, llt = scores["auto"], scores["calibration"], scores["llt"]
+    if calibration:
+        yield ""
+        yield f"auto at --precision {auto['wanted_precision']:g}: {counted(auto['n'], 'row')}"
+        yield f"  coverage           {_ranged(auto, 'coverage')}"
+        yield f"  precision          {_ranged(auto, 'precision')}"
+        if llt:
+            yield f"  precision of LLTs  {_ranged(llt, 'precision')}"
+        yield f"calibration error    {_ranged(calibration, 'error', '.3f')}"
+    if llt:
+        yield f"accuracy of LLTs     {_ranged(llt, 'accuracy')}"
+
+
+def _ranged(scores: Mapping[str, Any], name: str, form: str = ".1%") -> str:
+    if scores[name] is None:
+        return "-"
+    low, high = scores[f"{name}_interval"]
+    return f"{scores[name]:{form}} ({low:{form}} to {high:{form}})"

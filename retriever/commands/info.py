@@ -30,4 +30,4 @@ def command(folder: Path | None, index: Path | None, as_json: bool) -> None:
     else:
         for label, value in summary_lines(summary).items():
             # As bytes, since a pipe on Windows has a code page that lacks most letters.
-            click.echo(f"{label:<10}{value}".encode(errors="replace"))
+            click.echo(f"{label:<12}{value}".encode(errors="replace"))

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 @options.table_output
 @options.table_format
 @click.option("--top-k", type=click.IntRange(min=1), metavar="K", help="List the K best concepts for each text.")
+@options.precision
+@click.option("--split-composites", is_flag=True, help='Give a numbered row for each finding of "nausea and vomiting".')
 @options.ranker
 @options.sources
 @options.device
@@ -35,6 +38,8 @@ def command(
     output: str | None,
     format_: str | None,
     top_k: int | None,
+    precision: float,
+    split_composites: bool,
     ranker: str | None,
     sources: frozenset[str],
     device: str,
@@ -57,13 +62,14 @@ def command(
         texts = tuple(table.cell(row, "text") for row in table.rows)
 
     normalizer = options.open_index(index, device)
-    results = normalizer.normalize(texts, top_k=top_k or 1, sources=sources, ranker=ranker)
+    results = normalizer.normalize(
+        texts, top_k=top_k or 1, sources=sources, ranker=ranker, precision=precision, split_composites=split_composites
+    )
     candidates = None if top_k is None else "nested" if destination.format == "jsonl" else "rows"
-    columns = ResultColumns(normalizer._detail_columns(), candidates)
+    columns = ResultColumns(normalizer._detail_columns(), candidates, split_composites)
     rows = ([*cells, *added] for cells, result in zip(given, results, strict=True) for added in columns.rows(result))
     write_table(destination, merge_headers(header, columns.header), rows)
     if destination.path:
-        unmatched = sum(result.decision == "no_match" for result in results)
-        logger.info(
-            "Wrote %s: %s, %s with no match.", destination.path, counted(len(results), "text"), f"{unmatched:,}"
-        )
+        decisions = Counter(part.decision for result in results for part in result.parts or [result])
+        shares = ", ".join(f"{decisions[decision]:,} {decision}" for decision in ("auto", "review", "no_match"))
+        logger.info("Wrote %s: %s (%s).", destination.path, counted(len(results), "text"), shares)

@@ -13,6 +13,7 @@ from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
 from retriever.index.entries import check_sources
 from retriever.index.index import SEARCHES
 from retriever.normalizer import RANKERS, Normalizer
+from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.store import MANIFEST, read_manifest
 from retriever.tables import FORMATS, TableOptions
 
@@ -29,7 +30,16 @@ device = click.option(
     metavar="DEVICE",
     help="cpu, cuda, cuda:N, mps, or auto for a GPU if there is one.",
 )
-ranker = click.option("--ranker", type=click.Choice(RANKERS), help="How candidates are ordered.")
+ranker = click.option("--ranker", type=click.Choice(RANKERS), help="How candidates are ordered.  [default: learned]")
+precision = click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=DEFAULT_PRECISION,
+    show_default=True,
+    metavar="P",
+    help="The share of auto answers that must be right.",
+)
+own_index = click.option("--index", required=True, type=FOLDER, metavar="DIR", help="The index folder to change.")
 sources = click.option(
     "--sources",
     metavar="LIST",

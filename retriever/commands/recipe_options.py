@@ -7,7 +7,16 @@ import click
 
 from retriever.commands.options import Command, Decorator
 from retriever.contrastive.recipe import CHOICES, PRESETS, parse_recipe
+from retriever.training.job import DEFAULT_FOLDS
 
+folds = click.option(
+    "--folds",
+    type=click.IntRange(min=0),
+    default=DEFAULT_FOLDS,
+    show_default=True,
+    metavar="K",
+    help="Calibrate by fine-tuning K more times. 0 or 1 is quicker, and uses only the validation documents.",
+)
 pretrain_on = click.option(
     "--pretrain-on", multiple=True, metavar="ONTOLOGY", help="A further ontology for OP, such as hpo. May be repeated."
 )

@@ -34,6 +34,7 @@ logger = logging.getLogger(__name__)
     help="Stop training then, and keep the best weights so far.",
 )
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint of the same command.")
+@recipe_options.folds
 @options.search
 @recipe_options.device
 @options.overwrite
@@ -49,6 +50,7 @@ def command(
     recipe: Recipe,
     max_minutes: float | None,
     resume: bool,
+    folds: int,
     search: str,
     device: str,
     overwrite: bool,
@@ -67,7 +69,7 @@ def command(
 
     from retriever.training.run import RunOptions, train
 
-    train(job, output, RunOptions(device, search, max_minutes, resume, overwrite))
+    train(job, output, RunOptions(device, search, max_minutes, resume, overwrite, folds))
     if logger.isEnabledFor(logging.INFO):
         about = contents(read_manifest(output).about)
         logger.info("Wrote %s: %s. Its model card is %s.", output, about, output / "encoder" / "README.md")

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
@@ -88,7 +88,16 @@ def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
     report(uneven, "left out for having more parts than labels, or fewer")
     if examples and not coded:
         raise RetrieverError("No example has both a text and a label. Check --text-column and --label-column.")
-    return coded
+    return _settle_codes(coded)
+
+
+def _settle_codes(examples: Sequence[Coded]) -> list[Coded]:
+    """A PT's code and name are also an LLT's. They mean that LLT only in a file that is coded to LLTs elsewhere."""
+    lower_level = {coded.example.file for coded in examples if coded.code not in ("", coded.concept_id)}
+    return [
+        replace(coded, code=(coded.code or coded.concept_id) if coded.example.file in lower_level else "")
+        for coded in examples
+    ]
 
 
 def report(examples: Sequence[Example], what: str) -> None:

@@ -1,5 +1,6 @@
 """Judge each row of a coded file, and score the rows overall, IN, OUT and on new text."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from retriever.errors import RetrieverError
 from retriever.metrics import accuracy_at, macro_f1, mean_reciprocal_rank
 from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
+from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.ranking.result import Result
 
 # How far down the candidates the reciprocal rank looks.
@@ -29,6 +31,21 @@ class Judged:
     rank: int | None  # The depth at which every part has met a gold concept.
     seen: bool
     new_text: bool
+    gold_llts: tuple[str, ...] = ()  # Only in a file that is coded to LLTs.
+
+    @property
+    def auto(self) -> bool:
+        return all(answer.decision == "auto" for answer in self.answers)
+
+    @property
+    def confidence(self) -> float | None:
+        """That every part is right."""
+        known = [answer.confidence for answer in self.answers if answer.confidence is not None]
+        return math.prod(known) if known else None
+
+    @property
+    def llt_right(self) -> bool:
+        return all(answer.llt_code in self.gold_llts for answer in self.answers)
 
     @property
     def subset(self) -> str:
@@ -45,6 +62,7 @@ def judge(
     train: Sequence[Example] | None = None,
     sources: Iterable[str] | None = None,
     ranker: str | None = None,
+    precision: float = DEFAULT_PRECISION,
 ) -> list[Judged]:
     """Answer every row. IN and OUT follow `train` or, without it, what the index and its encoder learned from."""
     labels = Labels(normalizer.ontology)
@@ -62,13 +80,18 @@ def judge(
     )
 
     parts = [parts_of(example.text) for example in examples]
-    results = iter(normalizer.normalize([p for row in parts for p in row], top_k=DEPTH, sources=sources, ranker=ranker))
+    texts = [part for row in parts for part in row]
+    results = iter(normalizer.normalize(texts, top_k=DEPTH, sources=sources, ranker=ranker, precision=precision))
+    entries = normalizer._known_texts(texts)
+    # A PT's code and name are also an LLT's. They mean that LLT only in a file that is coded to LLTs elsewhere.
+    by_llt = any(t.code not in ("", t.concept_id) for found in resolved for label in found if (t := label.target))
     judged = []
     for example, targets, row in zip(examples, resolved, parts, strict=True):
         gold = tuple(dict.fromkeys(label.target.concept_id if label.target else label.text for label in targets))
         answers = tuple(next(results) for _ in row)
-        new_text = not all(map(normalizer._has_entry, row))
-        judged.append(Judged(example, gold, answers, _rank(answers, gold), learned.issuperset(gold), new_text))
+        llts = tuple(t.code or t.concept_id for label in targets if (t := label.target)) if by_llt else ()
+        new_text = not entries.issuperset(row)
+        judged.append(Judged(example, gold, answers, _rank(answers, gold), learned.issuperset(gold), new_text, llts))
     return judged
 
 

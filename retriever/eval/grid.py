@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 # Examples in the index hide the differences between encoders, so the paper's way stands beside the full system.
 VIEWS: dict[str, dict[str, Any]] = {"names": {"ranker": "cosine", "sources": ["name"]}, "full": {}}
 # Part of every key. Raise it when the same data and settings come to give other results.
-_METHOD = 1
+_METHOD = 2
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ class Grid:
     systems: Sequence[System]
     work: Path
     device: str
+    folds: int
 
     def cells(self) -> list[Cell]:
         cells = []
@@ -105,7 +106,7 @@ class Grid:
             cell.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise write_error(cell.folder, error) from error
-        stages = normalizer._stored.stages[len(system.start.stages) :]
+        stages = normalizer._contents.stored.stages[len(system.start.stages) :]
         for test in cell.missing:
             about = {"trained_on": cell.split.train[0].file, "tested_on": test.test[0].file, "model": system.model}
             views = {view: _test(normalizer, cell.split, test, options) for view, options in VIEWS.items()}
@@ -131,14 +132,15 @@ class Grid:
         if not (index / MANIFEST).exists():
             from retriever.training.run import RunOptions, train
 
-            train(job, index, RunOptions(self.device, resume=index.with_name(f"{index.name}.training").exists()))
+            resume = index.with_name(f"{index.name}.training").exists()
+            train(job, index, RunOptions(self.device, resume=resume, folds=self.folds))
 
     def _basis(self, system: System, split: Split) -> dict[str, Any]:
         return {
             "ontology": self.ontology.origin.sha256,
             "model": system.start.fingerprint,
             "op": self._pretraining(system).identity if "op" in system.strategy else None,
-            "ft": system.recipe.settings(["ft"]) if "ft" in system.strategy else None,
+            "ft": system.recipe.settings(["ft"]) | {"folds": self.folds} if "ft" in system.strategy else None,
             "examples": _rows(split.train),
         }
 

@@ -1,6 +1,7 @@
 """An index's concepts, entries and examples, in SQLite, so that a query reads only the rows that it needs."""
 
 import json
+import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Sequence
@@ -9,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from retriever.datasets.coding import Coded
+from retriever.datasets.example import Example
+from retriever.folding import fold
 from retriever.index.entries import Entry
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
 from retriever.ontology.ontology import Ontology
 
 _FILE = "catalog.sqlite"
+_CONCEPTS_KEPT = 10_000
 _SCHEMA = """
 CREATE TABLE concepts (id TEXT PRIMARY KEY, name TEXT, is_group INTEGER, body TEXT) WITHOUT ROWID;
 CREATE TABLE obsolete (id TEXT PRIMARY KEY, name TEXT, body TEXT) WITHOUT ROWID;
@@ -25,7 +29,11 @@ CREATE INDEX entries_with_code ON entries (concept_id) WHERE code != '';
 CREATE TABLE examples (
     concept_id TEXT, code TEXT, part TEXT, text TEXT, label TEXT, document TEXT, file TEXT, line INTEGER
 );
+CREATE INDEX examples_by_concept ON examples (concept_id);
+CREATE TABLE codes (code TEXT, concept_id TEXT, name TEXT, PRIMARY KEY (code, concept_id)) WITHOUT ROWID;
 """
+# An id such as "7" or "NA" is more often a plain text than a code.
+_CODE = re.compile(r"(?=.*\d)\S{3,}")
 _ENTRY = "SELECT row, concept_id, source, text, folded, scope, code, votes FROM entries"
 
 
@@ -33,31 +41,22 @@ class Catalog:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._lock = threading.Lock()
+        self._concepts: dict[str, Concept] = {}
 
     @classmethod
-    def create(cls, ontology: Ontology, entries: Sequence[Entry], examples: Sequence[Coded]) -> "Catalog":
+    def create(
+        cls, ontology: Ontology | None, entries: Sequence[Entry], examples: Sequence[Coded], first_row: int = 0
+    ) -> "Catalog":
         connection = sqlite3.connect(":memory:", check_same_thread=False)
         connection.executescript(_SCHEMA)
         with connection:
-            for is_group, terms in enumerate((list(ontology), list(ontology.groups.values()))):
-                rows = ((term.id, term.name, is_group, _body(term)) for term in terms)
-                connection.executemany("INSERT INTO concepts VALUES (?, ?, ?, ?)", rows)
-            connection.executemany(
-                "INSERT INTO obsolete VALUES (?, ?, ?)",
-                (
-                    (
-                        t.id,
-                        t.name,
-                        json.dumps({"replaced_by": t.replaced_by, "consider": t.consider, "alt_ids": t.alt_ids}),
-                    )
-                    for t in ontology.obsolete.values()
-                ),
-            )
+            if ontology:
+                _insert_ontology(connection, ontology)
             connection.executemany(
                 "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     (row, e.concept_id, e.source, e.text, e.folded, e.scope, e.code, e.votes)
-                    for row, e in enumerate(entries)
+                    for row, e in enumerate(entries, first_row)
                 ),
             )
             connection.executemany(
@@ -94,20 +93,36 @@ class Catalog:
             raise OSError(str(error)) from error
 
     def concept(self, concept_id: str) -> Concept:
-        return _concept(*self._query("SELECT id, name, body FROM concepts WHERE id = ?", concept_id)[0])
+        if (concept := self._concepts.get(concept_id)) is None:
+            if len(self._concepts) >= _CONCEPTS_KEPT:
+                self._concepts.clear()
+            (row,) = self._query("SELECT id, name, body FROM concepts WHERE id = ?", concept_id)
+            concept = self._concepts[concept_id] = _concept(*row)
+        return concept
 
     def entries(self, rows: Iterable[int]) -> dict[int, Entry]:
         return self._entries("row IN (SELECT value FROM json_each(?))", json.dumps(list(rows)))
 
-    def entries_with_text(self, folded: str) -> dict[int, Entry]:
-        return self._entries("folded = ?", folded)
+    def entries_with_texts(self, folded: Iterable[str]) -> dict[int, Entry]:
+        return self._entries("folded IN (SELECT value FROM json_each(?))", json.dumps(list(folded)))
+
+    def named_by_codes(self, folded: Iterable[str]) -> dict[str, str]:
+        """For each text that is the id or code of one term, that term's name."""
+        statement = "SELECT code, name FROM codes WHERE code IN (SELECT value FROM json_each(?)) GROUP BY code"
+        return dict(self._query(f"{statement} HAVING count(*) = 1", json.dumps(list(folded))))
 
     def current_terms(self, concept_id: str) -> dict[int, Entry]:
         """The entries of a concept that are current lower-level terms."""
         return self._entries("concept_id = ? AND code != '' AND source != 'example'", concept_id)
 
-    def example_concepts(self) -> set[str]:
-        return {concept_id for (concept_id,) in self._query("SELECT DISTINCT concept_id FROM examples")}
+    def examples(self, concept_ids: Iterable[str] | None = None) -> list[Coded]:
+        """The examples of these concepts, or all."""
+        if concept_ids is None:
+            rows = self._query("SELECT * FROM examples")
+        else:
+            condition = "concept_id IN (SELECT value FROM json_each(?))"
+            rows = self._query(f"SELECT * FROM examples WHERE {condition}", json.dumps(list(concept_ids)))
+        return [Coded(part, concept_id, code, Example(*given)) for concept_id, code, part, *given in rows]
 
     def ontology(self, origin: Origin) -> Ontology:
         concepts, groups = (
@@ -126,6 +141,27 @@ class Catalog:
     def _query(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
             return self._connection.execute(statement, values).fetchall()
+
+
+def _insert_ontology(connection: sqlite3.Connection, ontology: Ontology) -> None:
+    for is_group, terms in enumerate((list(ontology), list(ontology.groups.values()))):
+        rows = ((term.id, term.name, is_group, _body(term)) for term in terms)
+        connection.executemany("INSERT INTO concepts VALUES (?, ?, ?, ?)", rows)
+    obsolete = (
+        (term.id, term.name, json.dumps({key: getattr(term, key) for key in ("replaced_by", "consider", "alt_ids")}))
+        for term in ontology.obsolete.values()
+    )
+    connection.executemany("INSERT INTO obsolete VALUES (?, ?, ?)", obsolete)
+    codes = (
+        (fold(code), concept.id, name)
+        for concept in ontology
+        for code, name in (
+            *((code, concept.name) for code in (concept.id, *concept.alt_ids)),
+            *((synonym.code, synonym.text) for synonym in concept.synonyms),
+        )
+        if _CODE.fullmatch(code)
+    )
+    connection.executemany("INSERT OR IGNORE INTO codes VALUES (?, ?, ?)", codes)
 
 
 def _body(concept: Concept) -> str:

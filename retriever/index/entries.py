@@ -1,14 +1,13 @@
 """Everything known about a concept is an entry: its name, its synonyms and the texts coded to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from retriever.datasets.coding import Coded
 from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.ontology.concept import Concept, Synonym
-from retriever.ontology.ontology import Ontology
 
 SOURCES = ("name", "synonym", "example")
 
@@ -25,6 +24,14 @@ class Entry:
     code: str = ""  # The current lower-level term (LLT) that the entry stands for, if any.
     votes: int = 0  # How many examples have this text and this concept.
 
+    @property
+    def authority(self) -> tuple[int, bool]:
+        """Lowest for a name; then an exact synonym, another synonym, an example."""
+        return SOURCES.index(self.source), self.scope != "exact"
+
+    def with_votes(self, votes: int) -> "Entry":
+        return replace(self, votes=votes) if self.votes else self
+
 
 def check_sources(sources: str | Iterable[str] | None) -> frozenset[str]:
     if sources is None:
@@ -35,18 +42,16 @@ def check_sources(sources: str | Iterable[str] | None) -> frozenset[str]:
     return chosen
 
 
-def make_entries(ontology: Ontology, examples: Sequence[Coded]) -> list[Entry]:
+def term_entries(concepts: Iterable[Concept]) -> list[Entry]:
     """The entries concept by concept, in an order that does not depend on that of any file."""
+    return [entry for concept in concepts for entry in _term_entries(concept)]
+
+
+def example_entries(concept_of: Callable[[str], Concept], examples: Sequence[Coded]) -> list[Entry]:
     by_concept: dict[str, list[Coded]] = defaultdict(list)
     for example in examples:
         by_concept[example.concept_id].append(example)
-    # A PT's code and name are also an LLT's. They mean that LLT only in a file that is coded to LLTs elsewhere.
-    lower_level = {coded.example.file for coded in examples if coded.code not in ("", coded.concept_id)}
-    return [
-        entry
-        for concept in ontology
-        for entry in (*_term_entries(concept), *_example_entries(concept, by_concept.get(concept.id, []), lower_level))
-    ]
+    return [entry for key in sorted(by_concept) for entry in _example_entries(concept_of(key), by_concept[key])]
 
 
 def _term_entries(concept: Concept) -> list[Entry]:
@@ -68,16 +73,15 @@ def _term_entries(concept: Concept) -> list[Entry]:
     ]
 
 
-def _example_entries(concept: Concept, examples: list[Coded], lower_level: set[str]) -> list[Entry]:
+def _example_entries(concept: Concept, examples: list[Coded]) -> list[Entry]:
     by_text: dict[str, list[Coded]] = defaultdict(list)
     for example in examples:
         by_text[fold(example.text)].append(example)
     current = {synonym.code for synonym in concept.synonyms if synonym.code and synonym.current}
     entries = []
     for folded, same in sorted(by_text.items()):
-        codes = [coded.code or concept.id for coded in same if coded.example.file in lower_level]
         text = _commonest(coded.text.strip() for coded in same)
-        code = _commonest(code for code in codes if code in current)
+        code = _commonest(coded.code for coded in same if coded.code in current)
         entries.append(Entry(concept.id, "example", text, folded, code=code, votes=len(same)))
     return entries
 

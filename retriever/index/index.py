@@ -1,10 +1,10 @@
-"""The entries with their vectors: built in memory or mapped from a folder, and searched concept by concept."""
+"""An index's entries: the ontology's terms, the examples, and the changes to the examples, as one run of rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,104 +12,186 @@ from numpy.typing import NDArray
 from retriever.datasets.coding import Coded
 from retriever.encoders.encoder import Encoder, Vectors
 from retriever.errors import RetrieverError
+from retriever.folding import fold
+from retriever.index.arrays import open_array, save_arrays
 from retriever.index.catalog import Catalog
-from retriever.index.entries import SOURCES, make_entries
+from retriever.index.entries import SOURCES, Entry, example_entries, term_entries
+from retriever.index.exact import Rows
+from retriever.index.segment import Segment, Traits, encode_all
+from retriever.index.spelling import Weights, fit_weights
 from retriever.ontology.ontology import Ontology
-from retriever.progress import progress
-from retriever.store import Manifest, Writer
-
-if TYPE_CHECKING:
-    from retriever.index.ann import Ann
+from retriever.store import Manifest, Part, Writer
 
 SEARCHES = ("auto", "exact", "ann")
 # Below this many entries, exact search takes about as long as encoding the query.
 ANN_FROM = 200_000
 _VERSION = 1
-_ENCODED_AT_ONCE = 2048
-_ARRAYS = ("vectors", "concepts", "sources")
+_SEGMENTS = ("terms", "examples", "added")
+_MOST_PARENTS = 4
+
+Allowed = NDArray[np.bool_] | None
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Examples that were added or withdrawn: `catalog` has all that are left of each text and concept they touch."""
+
+    catalog: Catalog
+    retired: Rows  # The rows that held those texts and concepts before.
 
 
 @dataclass(frozen=True)
 class Index:
-    """Row n of each array belongs to entry n of the catalog."""
+    """The segments' rows are numbered one after the other, as the catalogs' entries are."""
 
     catalog: Catalog
-    vectors: Vectors
-    concepts: NDArray[np.int32]  # The concept's place in the order of the ids.
-    sources: NDArray[np.uint8]  # The source's place in SOURCES.
-    ann: "Ann | None"
+    weights: Weights
+    parents: NDArray[np.int32]  # For each concept, the places of its first parents; -1 fills the rest.
+    segments: Mapping[str, Segment]
+    changes: Changes | None = None
+    stored: Mapping[str, Part] = field(default_factory=dict)  # The parts that a folder holds as they are here.
 
     @classmethod
     def build(cls, ontology: Ontology, examples: Sequence[Coded], encoder: Encoder, search: str, seed: int) -> "Index":
-        entries = make_entries(ontology, examples)
-        catalog = Catalog.create(ontology, entries, examples)
-        vectors = _encode([entry.folded for entry in entries], encoder)
+        terms, coded = term_entries(ontology), example_entries(ontology.__getitem__, examples)
+        texts = [entry.folded for entry in (*terms, *coded)]
+        weights, vectors = fit_weights(texts), encode_all(texts, encoder)
         place = {concept.id: at for at, concept in enumerate(ontology)}
-        ann = None
-        if search == "ann" or (search == "auto" and len(entries) >= ANN_FROM):
-            from retriever.index.ann import Ann
-
-            ann = Ann.build(vectors, seed)
-        concepts = np.array([place[entry.concept_id] for entry in entries], dtype=np.int32)
-        sources = np.array([SOURCES.index(entry.source) for entry in entries], dtype=np.uint8)
-        return cls(catalog, vectors, concepts, sources, ann)
+        segments = {}
+        for name, entries, own in (("terms", terms, vectors[: len(terms)]), ("examples", coded, vectors[len(terms) :])):
+            if entries:
+                segment = Segment.build(entries, [place[entry.concept_id] for entry in entries], own, weights)
+                approximate = search == "ann" or (search == "auto" and len(entries) >= ANN_FROM)
+                segments[name] = segment.with_ann(seed) if approximate else segment
+        parents = np.full((len(place), _MOST_PARENTS), -1, dtype=np.int32)
+        for at, concept in enumerate(ontology):
+            above = sorted(place[parent] for parent in concept.parents if parent in place)[:_MOST_PARENTS]
+            parents[at, : len(above)] = above
+        return cls(Catalog.create(ontology, [*terms, *coded], examples), weights, parents, segments)
 
     @classmethod
     def open(cls, manifest: Manifest) -> "Index":
-        folder = manifest.part("vectors").open(_VERSION)
-        vectors, concepts, sources = (np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in _ARRAYS)
-        ann = None
-        if part := manifest.parts.get("ann"):
-            from retriever.index.ann import Ann
-
-            ann = Ann.open(part.open(_VERSION), part.settings)
-        return cls(Catalog.open(manifest.part("catalog").open(_VERSION)), vectors, concepts, sources, ann)
+        catalog, _ = manifest.part("catalog").open(_VERSION), manifest.part("terms")
+        segments = {
+            name: Segment.open(part.open(_VERSION), part.settings)
+            for name in _SEGMENTS
+            if (part := manifest.parts.get(name))
+        }
+        changes = None
+        if part := manifest.parts.get("changes"):
+            changes = Changes(Catalog.open(part.open(_VERSION)), open_array(part.folder, "retired"))
+        weights, parents = open_array(catalog, "weights"), open_array(catalog, "parents")
+        return cls(Catalog.open(catalog), weights, parents, segments, changes, manifest.parts)
 
     def save(self, writer: Writer) -> None:
-        with writer.part("catalog", _VERSION, {}) as folder:
-            self.catalog.save(folder)
-        with writer.part("vectors", _VERSION, {}) as folder:
-            for name in _ARRAYS:
-                _save_array(folder / f"{name}.npy", getattr(self, name))
-        if self.ann:
-            with writer.part("ann", _VERSION, self.ann.settings) as folder:
-                self.ann.save(folder)
+        def write(name: str, settings: Mapping[str, Any], save: Callable[[Path], None], **arrays: NDArray[Any]) -> None:
+            if not (name in self.stored and writer.keep(self.stored[name])):
+                with writer.part(name, _VERSION, settings) as folder:
+                    save(folder)
+                    save_arrays(folder, arrays)
+
+        write("catalog", {}, self.catalog.save, weights=self.weights, parents=self.parents)
+        for name, segment in self.segments.items():
+            write(name, segment.settings, segment.save)
+        if self.changes:
+            write("changes", {}, self.changes.catalog.save, retired=self.changes.retired)
+
+    def with_vectors(self, vectors: Vectors) -> "Index":
+        """The same entries as another encoder sees them."""
+        segments = {
+            name: replace(segment, vectors=vectors[start : start + len(segment)], ann=None)
+            for name, (start, segment) in zip(self.segments, self.spans(), strict=True)
+        }
+        return replace(self, segments=segments, stored={})
+
+    def spans(self) -> Iterator[tuple[int, Segment]]:
+        """Each segment with its first row. The terms come first."""
+        start = 0
+        for segment in self.segments.values():
+            yield start, segment
+            start += len(segment)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.segments.values()))
+
+    @cached_property
+    def traits(self) -> Traits:
+        """Those of every row. A retired row has no votes."""
+        pieces = ([getattr(s.traits, trait.name) for s in self.segments.values()] for trait in fields(Traits))
+        traits = Traits(*map(np.concatenate, pieces))
+        if self.changes:
+            traits.votes[self.changes.retired] = 0
+        return traits
+
+    @cached_property
+    def names(self) -> Rows:
+        """The row of each concept's name."""
+        return np.flatnonzero(self.traits.sources == 0)
+
+    @cached_property
+    def example_counts(self) -> NDArray[np.float64]:
+        """For each concept."""
+        start = len(self.segments["terms"])
+        return np.bincount(self.traits.concepts[start:], self.traits.votes[start:], len(self.parents)).astype(float)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """The number of entries from each source."""
-        return dict(zip(SOURCES, np.bincount(self.sources, minlength=len(SOURCES)).tolist(), strict=True))
+        live = self.traits.sources[self.traits.votes > 0]
+        return dict(zip(SOURCES, np.bincount(live, minlength=len(SOURCES)).tolist(), strict=True))
 
-    def allowed(self, sources: frozenset[str]) -> NDArray[np.bool_] | None:
-        """Which rows come from `sources`, or None if all do."""
+    def narrows(self, sources: frozenset[str]) -> bool:
+        """Whether there are entries of other sources too."""
         present = {source for source, count in self.counts.items() if count}
         if not present & sources:
             raise RetrieverError(f"This index has no {' or '.join(sorted(sources))} entries. Change --sources.")
-        return None if present <= sources else np.array([source in sources for source in SOURCES])[self.sources]
+        return not present <= sources
 
-    def cosines(self, query: Vectors, rows: NDArray[np.int64]) -> NDArray[np.float64]:
+    def allowed(self, sources: frozenset[str] = frozenset(SOURCES)) -> Allowed:
+        """Which rows are in use and come from `sources`, or None if all do."""
+        if not self.narrows(sources) and not self.changes:
+            return None
+        chosen: NDArray[np.bool_] = np.array([source in sources for source in SOURCES])[self.traits.sources]
+        return chosen & (self.traits.votes > 0)
+
+    def gather(self, column: Callable[[Segment], NDArray[Any]], rows: Rows) -> NDArray[Any]:
+        """These rows of an array that every segment has. A row of -1 gets any value."""
+        first = column(self.segments["terms"])
+        found = first[np.where(rows < len(first), rows, 0)]
+        for start, segment in list(self.spans())[1:]:
+            inside = (rows >= start) & (rows < start + len(segment))
+            found[inside] = column(segment)[rows[inside] - start]
+        return found
+
+    def cosines(self, query: Vectors, rows: Rows) -> NDArray[np.float64]:
         """Summed row by row: a matrix product may give two equal vectors different scores, and so break their tie."""
-        cosines: NDArray[np.float64] = (self.vectors[rows] * query).sum(axis=1, dtype=np.float64)
+        cosines: NDArray[np.float64] = (self.gather(lambda s: s.vectors, rows) * query).sum(axis=1, dtype=np.float64)
         return cosines
 
+    def entries(self, rows: Iterable[int]) -> dict[int, Entry]:
+        rows = list(rows)
+        return self.catalog.entries(rows) | (self.changes.catalog.entries(rows) if self.changes else {})
 
-def _encode(texts: list[str], encoder: Encoder) -> Vectors:
-    rows: dict[str, list[int]] = {}
-    for row, text in enumerate(texts):
-        rows.setdefault(text, []).append(row)
-    distinct = list(rows)
-    vectors = np.empty((len(texts), encoder.encode(distinct[:1]).shape[1]), dtype=np.float32)
-    with progress("Encoding", len(distinct), "texts") as advance:
-        for start in range(0, len(distinct), _ENCODED_AT_ONCE):
-            chunk = distinct[start : start + _ENCODED_AT_ONCE]
-            for text, vector in zip(chunk, encoder.encode(chunk), strict=True):
-                vectors[rows[text]] = vector
-            advance(len(chunk))
-    return vectors
+    def entries_with_texts(self, texts: Sequence[str], allowed: Allowed) -> dict[str, dict[int, Entry]]:
+        """For each folded text, its entries by row."""
+        found: dict[str, dict[int, Entry]] = {text: {} for text in texts}
+        for catalog in (self.catalog, *([self.changes.catalog] if self.changes else [])):
+            for row, entry in sorted(catalog.entries_with_texts(found).items()):
+                if allowed is None or allowed[row]:
+                    found[entry.folded][row] = entry
+        return found
+
+    def examples(self, concept_ids: Sequence[str] | None = None) -> list[Coded]:
+        """The examples in use of these concepts, or of all."""
+        built = self.catalog.examples(concept_ids)
+        if not self.changes:
+            return built
+        gone = {(e.concept_id, e.folded) for e in self.catalog.entries(self.changes.retired.tolist()).values()}
+        kept = [coded for coded in built if (coded.concept_id, fold(coded.text)) not in gone]
+        return kept + self.changes.catalog.examples(concept_ids)
 
 
-def _save_array(path: Path, array: NDArray[Any]) -> None:
-    # np.save reports a full disk without its error number.
-    with path.open("wb") as stream:
-        np.lib.format.write_array_header_1_0(stream, np.lib.format.header_data_from_array_1_0(array))
-        stream.write(array.data)
+def within(allowed: Allowed, start: int, segment: Segment) -> Allowed:
+    """A segment's share of `allowed`."""
+    own = None if allowed is None else allowed[start : start + len(segment)]
+    return None if own is None or own.all() else own

@@ -4,52 +4,46 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from retriever.encoders.encoder import Vectors
 from retriever.index.entries import Entry
-from retriever.index.exact import Rows, exact_shortlist
-from retriever.index.index import Index
+from retriever.index.exact import Rows
+from retriever.index.index import Allowed, Index, within
 
-_QUERIES_AT_ONCE = 256
-_ANN_LEAST_SHORTLIST = 128
+QUERIES_AT_ONCE = 256
 # Shortlists are cut by float32 products, so a score this close to the cut may belong on its other side.
-_ROUNDING = 1e-5
+ROUNDING = 1e-5
 # Only the very same text scores 1, even where the tokenizer drops what sets another apart.
 _BEST_INEXACT = float(np.nextafter(1.0, 0.0))
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A concept, its best cosine, and the entries that reach it."""
+    """A concept, its score, and the entries that speak for it most."""
 
     concept_id: str
     score: float
-    entries: list[Entry]
+    entries: dict[int, Entry]  # By row. The first is the one to show.
 
 
 def nearest_concepts(
-    index: Index, texts: Sequence[str], queries: Vectors, top_k: int, allowed: NDArray[np.bool_] | None
+    index: Index, texts: Sequence[str], queries: Vectors, top_k: int, allowed: Allowed
 ) -> list[list[Hit]]:
     """For each folded text, its `top_k` nearest concepts and any that tie with the last of them, in no order."""
     hits: dict[int, list[Hit]] = {}
     pending = list(range(len(texts)))
-    # The ANN index knows nothing of `allowed`.
-    ann = index.ann if allowed is None else None
-    size = max(4 * top_k + 12, _ANN_LEAST_SHORTLIST if ann else 0)
+    same = index.entries_with_texts(texts, allowed)
+    size = 4 * top_k + 12
     # One concept may own thousands of entries, so a shortlist grows until it holds enough concepts.
     while pending:
-        size = min(size, len(index.vectors) + 1)
-        for start in range(0, len(pending), _QUERIES_AT_ONCE):
-            batch = pending[start : start + _QUERIES_AT_ONCE]
-            if ann:
-                shortlists = ann.shortlist(queries[batch], size)
-            else:
-                shortlists = exact_shortlist(index.vectors, queries[batch], size, allowed)
-            for at, rows in zip(batch, shortlists, strict=True):
-                found = _group(index, texts[at], queries[at], rows, top_k, allowed)
-                if ann and found is not None and len(found) < top_k:  # The probed lists ran out.
-                    found = _group(index, texts[at], queries[at], np.arange(-1, len(index.vectors)), top_k, allowed)
+        size = min(size, len(index) + 1)
+        for start in range(0, len(pending), QUERIES_AT_ONCE):
+            batch = pending[start : start + QUERIES_AT_ONCE]
+            for at, rows in zip(batch, _shortlists(index, queries[batch], size, allowed), strict=True):
+                found = _group(index, list(same[texts[at]]), queries[at], rows, top_k)
+                if found is not None and len(found) < top_k:  # An ANN index's probed lists may have run out.
+                    (every,) = _shortlists(index, queries[at : at + 1], len(index) + 1, allowed, exact=True)
+                    found = _group(index, list(same[texts[at]]), queries[at], every, top_k)
                 if found is not None:
                     hits[at] = found
         pending = [at for at in pending if at not in hits]
@@ -57,12 +51,18 @@ def nearest_concepts(
     return [hits[at] for at in range(len(texts))]
 
 
-def _group(
-    index: Index, text: str, query: Vectors, shortlist: Rows, top_k: int, allowed: NDArray[np.bool_] | None
-) -> list[Hit] | None:
-    """The best concepts of a shortlist, or None if a longer one might change them."""
-    same_text = [row for row in index.catalog.entries_with_text(text) if allowed is None or allowed[row]]
-    rows = np.concatenate([np.array(same_text, dtype=np.int64), shortlist[shortlist >= 0]])
+def _shortlists(index: Index, queries: Vectors, size: int, allowed: Allowed, *, exact: bool = False) -> Rows:
+    """Queries by segments by rows."""
+    found = [
+        (start, segment.nearest(queries, size, within(allowed, start, segment), exact=exact))
+        for start, segment in index.spans()
+    ]
+    return np.stack([np.where(rows < 0, -1, rows + start) for start, rows in found], axis=1)
+
+
+def _group(index: Index, same_text: list[int], query: Vectors, shortlists: Rows, top_k: int) -> list[Hit] | None:
+    """The best concepts of the segments' shortlists, or None if longer ones might change them."""
+    rows = np.concatenate([np.array(same_text, dtype=np.int64), shortlists[shortlists >= 0]])
     if not len(rows):
         return []
     scores = np.minimum(index.cosines(query, rows), _BEST_INEXACT)
@@ -71,7 +71,7 @@ def _group(
     best: dict[int, tuple[float, list[int]]] = {}
     cut = -np.inf
     for row, concept, score in zip(
-        rows[order].tolist(), index.concepts[rows[order]].tolist(), scores[order].tolist(), strict=True
+        rows[order].tolist(), index.traits.concepts[rows[order]].tolist(), scores[order].tolist(), strict=True
     ):
         if score < cut:
             break
@@ -80,7 +80,14 @@ def _group(
             best_rows.append(row)
         if len(best) >= top_k and cut == -np.inf:
             cut = score
-    if shortlist.min() >= 0 and cut - scores.min() <= _ROUNDING:
+    listed = np.full(shortlists.shape, -np.inf)
+    listed[shortlists >= 0] = scores[len(same_text) :]
+    # What a full shortlist left out scores no more than its last row.
+    if (unlisted := listed.min(axis=1).max()) > -np.inf and cut - unlisted <= ROUNDING:
         return None
-    entries = index.catalog.entries(row for _, best_rows in best.values() for row in best_rows)
-    return [Hit(entries[at[0]].concept_id, score, [entries[row] for row in at]) for score, at in best.values()]
+    entries = index.entries(row for _, best_rows in best.values() for row in best_rows)
+    hits = []
+    for score, best_rows in best.values():
+        best_rows.sort(key=lambda row: (entries[row].authority, entries[row].folded))
+        hits.append(Hit(entries[best_rows[0]].concept_id, score, {row: entries[row] for row in best_rows}))
+    return hits

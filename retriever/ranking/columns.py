@@ -16,14 +16,19 @@ class ResultColumns:
 
     details: Sequence[str]
     candidates: str | None
+    parts: bool = False  # Whether each finding of a text gets a numbered row.
 
     @property
     def header(self) -> list[str]:
         last = {None: [], "nested": ["candidates"], "rows": ["rank"]}[self.candidates]
-        return [*_ANSWER, *self.details, *last]
+        return [*(("part", "part_text") if self.parts else ()), *_ANSWER, *self.details, *last]
 
     def rows(self, result: Result) -> Iterator[list[Cell]]:
-        first: dict[str, Cell] = {column: getattr(result, column) for column in _ANSWER}
+        for number, part in enumerate(result.parts or [result], 1):
+            yield from self._rows(part, {"part": number, "part_text": part.text})
+
+    def _rows(self, result: Result, part: dict[str, Cell]) -> Iterator[list[Cell]]:
+        first = part | {column: getattr(result, column) for column in _ANSWER}
         first |= {**result.details, "rank": 1 if result.candidates else None}
         if self.candidates == "nested":
             first["candidates"] = [_fields(candidate) for candidate in result.candidates]
@@ -31,7 +36,7 @@ class ResultColumns:
         if self.candidates == "rows":
             # The confidence, the decision and the flags speak of the answer, not of those behind it.
             for rank, candidate in enumerate(result.candidates[1:], 2):
-                fields = _fields(candidate) | {"rank": rank}
+                fields = part | _fields(candidate) | {"rank": rank}
                 yield [fields.get(column) for column in self.header]
 
 

@@ -32,6 +32,8 @@ class Result:
     flags: tuple[str, ...] = ()
     details: Mapping[str, str] = field(default_factory=dict, hash=False)
     candidates: tuple[Candidate, ...] = ()
+    # With `split_composites`: a result for each finding, if the text lists several.
+    parts: tuple["Result", ...] = ()
 
     @property
     def llt_code(self) -> str | None:

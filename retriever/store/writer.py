@@ -69,13 +69,19 @@ class Writer:
         }
         self.parts[name] = Part(self._root, name, version, path, files, settings)
 
-    def copy(self, source: Part) -> None:
-        """Take over a part of any index. If this one has the same files already, they stay where they are."""
+    def keep(self, source: Part) -> bool:
+        """Leave a part where it is, if this index has the same files already. Say whether it has."""
         if (old := self._old_parts.get(source.name)) and old.files == source.files:
             with suppress(RetrieverError):
                 old.check(thorough=True)
                 self.parts[source.name] = replace(source, root=self._root, path=old.path)
-                return
+                return True
+        return False
+
+    def copy(self, source: Part) -> None:
+        """Take over a part of any index."""
+        if self.keep(source):
+            return
         source.check(thorough=True)
         with self.part(source.name, source.version, source.settings) as folder:
             for name in source.files:

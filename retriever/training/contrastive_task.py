@@ -14,12 +14,12 @@ from retriever.contrastive.objective import ContrastiveObjective
 from retriever.contrastive.recipe import Recipe
 from retriever.contrastive.samplers import Sample
 from retriever.encoders.encoder import Vectors
-from retriever.errors import RetrieverError
 from retriever.index.exact import exact_shortlist
 from retriever.metrics import accuracy_at, mean_reciprocal_rank
 from retriever.progress import progress
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import Question, StageData
+from retriever.training.loop import NothingToLearn
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class ContrastiveTask:
         batches = [samples[len(samples) * n // count : len(samples) * (n + 1) // count] for n in range(count)]
         useful = [batch for batch in batches if Batch.of(batch, self._data.corpora).teaches]
         if 2 * len(useful) <= len(batches):
-            raise RetrieverError(self._why_no_pairs(samples, len(batches) - len(useful), len(batches)))
+            raise NothingToLearn(self._why_no_pairs(samples, len(batches) - len(useful), len(batches)))
         if len(useful) < len(batches):
             logger.warning(
                 "Left out %d of %d batches, which have no valid pairs.", len(batches) - len(useful), len(batches)

@@ -8,7 +8,7 @@ from random import Random
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.coding import Coded
-from retriever.folding import fold
+from retriever.folding import fold, short_digest
 from retriever.ontology.ontology import Ontology
 
 _MOST_HELD_OUT = 1000
@@ -32,6 +32,7 @@ class StageData:
     stage: str
     corpora: list[Corpus]
     exams: list[tuple[list[Question], list[Item]]]
+    held: Sequence[Coded] = ()  # The examples behind FT's questions.
 
 
 def pretraining_data(ontologies: Sequence[Ontology], recipe: Recipe) -> StageData:
@@ -72,7 +73,13 @@ def fine_tuning_data(ontology: Ontology, examples: Sequence[Coded], recipe: Reci
     for coded in held:
         golds[id(coded.example), fold(coded.text)].add(coded.concept_id)
     questions = [Question(text, frozenset(gold), gold <= trained) for (_, text), gold in golds.items()]
-    return StageData("ft", [corpus], [(questions, corpus.names)] if questions else [])
+    return StageData("ft", [corpus], [(questions, corpus.names)] if questions else [], held)
+
+
+def held_out_digests(data: StageData) -> str:
+    """The synonyms that OP did not see, so that a ranker can learn from them. Examples' texts leave no trace."""
+    texts = {question.text for questions, _ in data.exams for question in questions} if data.stage == "op" else ()
+    return " ".join(sorted(map(short_digest, texts)))
 
 
 def _corpora(ontologies: Sequence[Ontology], hidden: set[str]) -> list[Corpus]:

@@ -19,6 +19,7 @@ from retriever.training.holdout import StageData, fine_tuning_data, pretraining_
 logger = logging.getLogger(__name__)
 
 STRATEGIES = ("op", "ft", "op+ft")
+DEFAULT_FOLDS = 3
 OUT_OF_TIME = "time ran out"
 
 

@@ -17,6 +17,10 @@ from retriever.training.state import Progress, Tensors
 _STEPS_PER_RECORD = 10
 
 
+class NothingToLearn(RetrieverError):
+    """The data gives no valid pairs."""
+
+
 class Task(Protocol):
     """One stage of training. Under torchrun, every process makes each of these calls."""
 
@@ -77,11 +81,12 @@ class Loop:
         ]
         self._optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=hardware.device.type != "mps")
         self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.dtype(recipe.dtype) == torch.float16)
-        self._start = self._snapshot()
+        self.start = self._snapshot()
         self._best: Tensors = {}
+        self._most_steps = math.inf
 
     def restore(self, saved: Mapping[str, Tensors]) -> None:
-        self._start, self._best = saved.get("start", self._start), saved.get("best", {})
+        self.start, self._best = saved.get("start", self.start), saved.get("best", {})
         for key, value in saved.get("optimizer", {}).items():
             name, _, moment = key.rpartition("/")
             on_host = moment == "step" and self._hardware.device.type == "mps"
@@ -91,8 +96,9 @@ class Loop:
         if self._state.scaler and self._scaler.is_enabled():
             self._scaler.load_state_dict(self._state.scaler)
 
-    def run(self, deadline: float) -> dict[str, Any]:
-        """Train until the epochs, the patience or the time run out, and leave the best weights in the objective."""
+    def run(self, deadline: float, most_steps: float = math.inf) -> dict[str, Any]:
+        """Train until the epochs, the patience, the time or the steps run out. The objective keeps the best weights."""
+        self._most_steps = most_steps
         state, epochs = self._state, self._recipe.epochs(self._task.stage)
         shared = self._hardware.accelerator.prepare_model(self._objective)
         if state.epoch == 0 and state.plan is None:
@@ -113,9 +119,9 @@ class Loop:
         return "validation stopped improving" if self._epochs_since_best() >= self._recipe.patience else None
 
     def _time_spent(self, deadline: float) -> float:
-        """The share of the time from the stage's first step to its deadline that is gone."""
+        """The share of the time from the stage's first step to its deadline that is gone, or that of the steps."""
         if deadline == math.inf or self._state.step == 0:
-            return 0.0
+            return self._state.step / self._most_steps
         began = self._state.began
         return self._hardware.agree((self._hooks.seconds() - began) / (deadline - began) if deadline > began else 1.0)
 
@@ -126,9 +132,7 @@ class Loop:
         trained = self._best or self._snapshot()
         gained = best is None or best is not scores[0]
         if blend and gained:
-            set_weights(
-                self._objective, {name: value.lerp(self._start[name], blend) for name, value in trained.items()}
-            )
+            set_weights(self._objective, {name: value.lerp(self.start[name], blend) for name, value in trained.items()})
             self._task.weights_changed()
             blended = self._hardware.agree(self._task.validate())
             if best is None or blended is None:
@@ -159,7 +163,7 @@ class Loop:
         if state.position == len(state.plan):
             state.epoch, state.position, state.plan = state.epoch + 1, 0, None
         if state.epoch == 1 and all(record["gradient_norm"] == 0 for record in self._records("train")):
-            raise RetrieverError(
+            raise NothingToLearn(
                 f"{self._task.stage.upper()} has no valid pairs: the gradient was zero for a whole epoch, "
                 "so no batch had a pair that is hard enough. Raise --batch-size, or try --negatives mined."
             )
@@ -238,7 +242,7 @@ class Loop:
         }
         self._state.scaler = self._scaler.state_dict()
         self._hooks.checkpoint(
-            self._state, {"weights": self._parameters, "optimizer": moments, "start": self._start, "best": self._best}
+            self._state, {"weights": self._parameters, "optimizer": moments, "start": self.start, "best": self._best}
         )
 
 

@@ -6,25 +6,33 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sentence_transformers import SentenceTransformer
 
+from retriever.assembly import HeldOut, assemble
 from retriever.contrastive.embedder import Embedder
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.encoders.convert import add_encoder
+from retriever.encoders.encoder import Encoder
 from retriever.encoders.loading import open_folder
 from retriever.encoders.stored import VERSION, find_encoder
 from retriever.errors import RetrieverError
+from retriever.index.index import Index
 from retriever.normalizer import Normalizer
+from retriever.ranking.fitting import thinned
+from retriever.ranking.questions import from_examples, group_of
+from retriever.ranking.trials import Trials
 from retriever.store import check_target, writing
 from retriever.training import report
 from retriever.training.contrastive_task import ContrastiveTask
+from retriever.training.crossfit import CrossFit
 from retriever.training.hardware import Hardware
-from retriever.training.holdout import StageData
-from retriever.training.job import Job
-from retriever.training.loop import Hooks, Loop, set_weights, trainable
+from retriever.training.holdout import StageData, held_out_digests
+from retriever.training.job import DEFAULT_FOLDS, Job
+from retriever.training.loop import Hooks, Loop, NothingToLearn, set_weights, trainable
 from retriever.training.state import Progress, Tensors
 from retriever.training.workspace import Workspace
 
@@ -40,6 +48,7 @@ class RunOptions:
     max_minutes: float | None = None
     resume: bool = False
     overwrite: bool = False
+    folds: int = DEFAULT_FOLDS
 
 
 def train(job: Job, output: Path, options: RunOptions) -> None:
@@ -52,8 +61,10 @@ def train(job: Job, output: Path, options: RunOptions) -> None:
     try:
         resuming = hardware.once(lambda: workspace.claim(resume=options.resume))
         state, saved = workspace.load() if resuming else (Progress(), {})
-        model, state = _Run(job, hardware, workspace).train(data, state, saved, options.max_minutes)
-        hardware.once(lambda: _write_index(job, model, state, workspace, output, options))
+        run = _Run(job, hardware, workspace)
+        state = run.train(data, state, saved, options.max_minutes)
+        held_out = run.cross_fit(state, data[-1], options.folds)
+        hardware.once(lambda: _write_index(job, run.model, state, held_out, workspace, output, options))
         finished = True
     except KeyboardInterrupt:
         if workspace.has_checkpoint:
@@ -73,16 +84,18 @@ def train(job: Job, output: Path, options: RunOptions) -> None:
 class _Run:
     def __init__(self, job: Job, hardware: Hardware, workspace: Workspace) -> None:
         self._job, self._hardware, self._workspace = job, hardware, workspace
-        self._model = open_folder(job.start.weights.open(VERSION), str(hardware.device))
-        self._objective = make_objective(self._model, job, hardware)
+        self.model = open_folder(job.start.weights.open(VERSION), str(hardware.device))
+        self._objective = make_objective(self.model, job, hardware)
         self._started = time.monotonic()
+        self._before: Tensors = {}  # The weights from before the last stage.
 
     def train(
         self, data: list[StageData], state: Progress, saved: Mapping[str, Tensors], max_minutes: float | None
-    ) -> tuple[SentenceTransformer, Progress]:
+    ) -> Progress:
         job, hardware, first = self._job, self._hardware, self._hardware.rank == 0
         if saved:
             set_weights(self._objective, saved["weights"])
+            self._before = saved.get("before", {})
             logger.info("Resuming after %.1f minutes of training.", state.seconds / 60)
         self._started -= state.seconds
         hardware.once(lambda: self._workspace.write_metrics(state.records))
@@ -106,11 +119,37 @@ class _Run:
                 **job.data_of(stage.stage),
                 "recipe": job.recipe.settings([stage.stage]) | {"dtype": hardware.dtype_name(job.recipe.dtype)},
                 "learned": learned if summary["kept"] else {},
+                "held_out": held_out_digests(stage),
             }
             self._objective.reset()
-            state, saved = state.finish_stage(summary), {}
-            hardware.once(lambda state=state: self._checkpoint(state, {"weights": trainable(self._objective)}))  # type: ignore[misc]
-        return self._model, state
+            state, saved, self._before = state.finish_stage(summary), {}, loop.start
+            groups = {"weights": trainable(self._objective), "before": self._before}
+            hardware.once(partial(self._checkpoint, state, groups))
+        return state
+
+    def cross_fit(self, state: Progress, last: StageData, folds: int) -> HeldOut | None:
+        """How to find what a fine-tuned encoder makes of new texts. None if it needs no help, or is past it."""
+        job, ran = self._job, state.finished[-1]
+        if not ran["learned"] or job.start.fine_tuned:
+            return None
+        crossing = CrossFit(job, folds, self._workspace)
+        if crossing.folds:
+            final = {name: value.detach().clone() for name, value in trainable(self._objective).items()}
+            try:
+                crossing.train(self._objective, self._hardware, self._before, ran)
+            except NothingToLearn as error:
+                logger.warning("Calibration rests on the validation documents alone, since a fold failed: %s", error)
+            else:
+                return lambda index, _: crossing.trials(index)
+            finally:
+                set_weights(self._objective, final)
+        groups = set(map(group_of, last.held))
+
+        def validation(index: Index, encoder: Encoder) -> Trials | None:
+            questions = [q for q in from_examples(index, job.ontology, job.coded) if q.group in groups]
+            return Trials.run(index, thinned(questions), encoder) if questions else None
+
+        return validation
 
     def _deadline(self, data: list[StageData], state: Progress, max_minutes: float | None) -> float:
         """The stages share the time by their work. FT gets at least a third, even if OP's validation overran."""
@@ -150,7 +189,13 @@ def make_objective(model: SentenceTransformer, job: Job, hardware: Hardware) -> 
 
 
 def _write_index(
-    job: Job, model: SentenceTransformer, state: Progress, workspace: Workspace, output: Path, options: RunOptions
+    job: Job,
+    model: SentenceTransformer,
+    state: Progress,
+    held_out: HeldOut | None,
+    workspace: Workspace,
+    output: Path,
+    options: RunOptions,
 ) -> None:
     name = job.start.weights.settings["name"]
     history = {"base": name, "stages": [*job.start.stages, *state.finished]}
@@ -158,5 +203,5 @@ def _write_index(
     with writing(workspace.encoder, {}, overwrite=True) as writer:
         add_encoder(writer, model.to("cpu"), {"name": name, "warnings": []}, report.files(history, state.records))
     stored = find_encoder(workspace.encoder)
-    normalizer = Normalizer._assemble(job.ontology, job.examples, job.coded, stored, options.search, options.device)
-    normalizer.save(output, overwrite=options.overwrite)
+    contents = assemble(job.ontology, job.examples, job.coded, stored, options.search, options.device, held_out)
+    Normalizer(contents).save(output, overwrite=options.overwrite)

@@ -1,5 +1,6 @@
 """The folder beside the index in which a run keeps its checkpoint and its metrics until it ends."""
 
+import hashlib
 import json
 import logging
 import shutil
@@ -8,6 +9,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from retriever.encoders.encoder import Vectors
 from retriever.errors import RetrieverError
 from retriever.files import replacing, write_error
 from retriever.store import MANIFEST, read_manifest
@@ -17,6 +21,7 @@ from retriever.wording import listed
 logger = logging.getLogger(__name__)
 
 METRICS = "metrics.jsonl"
+_VECTORS = "vectors.npy"
 _LOCK = "run.lock"
 _MARK = "made-by-retriever"  # The folder is deleted in the end, so it must be known to be ours.
 _CHECKPOINT_SECONDS = 60.0
@@ -26,21 +31,60 @@ def json_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
     return "".join(f"{json.dumps(record)}\n" for record in records).encode()
 
 
-class Workspace:
-    def __init__(self, output: Path, identity: Mapping[str, Any]) -> None:
-        from filelock import FileLock
-
-        output = output.resolve()
-        self.folder = output.with_name(f"{output.name}.training")
-        self.checkpoint = self.folder / "checkpoint"
-        self.encoder = self.folder / "encoder"
+class _Checkpoints:
+    def __init__(self, folder: Path, identity: Mapping[str, Any]) -> None:
+        self.folder = folder
+        self.checkpoint = folder / "checkpoint"
         self._identity = identity
-        self._lock = FileLock(self.folder / _LOCK)
         self._next_checkpoint = time.monotonic() + _CHECKPOINT_SECONDS
 
     @property
     def has_checkpoint(self) -> bool:
         return (self.checkpoint / MANIFEST).exists()
+
+    def checkpoint_due(self) -> bool:
+        return time.monotonic() >= self._next_checkpoint
+
+    def save(self, progress: Progress, groups: Mapping[str, Tensors]) -> None:
+        started = time.monotonic()
+        save_checkpoint(self.checkpoint, self._identity, progress, groups)
+        # A large model or a slow disk gets fewer checkpoints, so that they cost at most a twentieth of the run.
+        now = time.monotonic()
+        self._next_checkpoint = now + _CHECKPOINT_SECONDS * max(1, 20 * (now - started) / 60)
+
+
+class Fold(_Checkpoints):
+    """One of the runs that calibration takes: its checkpoint, and in the end its vectors."""
+
+    @property
+    def done(self) -> bool:
+        return (self.folder / _VECTORS).exists()
+
+    def load(self) -> tuple[Progress, dict[str, Tensors]]:
+        return load_checkpoint(self.checkpoint)
+
+    def finish(self, vectors: Vectors) -> None:
+        try:
+            self.folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise write_error(self.folder, error) from error
+        with replacing(self.folder / _VECTORS) as stream:
+            np.save(stream, vectors)
+        shutil.rmtree(self.checkpoint, ignore_errors=True)
+
+    def vectors(self) -> Vectors:
+        vectors: Vectors = np.load(self.folder / _VECTORS)
+        return vectors
+
+
+class Workspace(_Checkpoints):
+    def __init__(self, output: Path, identity: Mapping[str, Any]) -> None:
+        from filelock import FileLock
+
+        output = output.resolve()
+        super().__init__(output.with_name(f"{output.name}.training"), identity)
+        self.encoder = self.folder / "encoder"
+        self._lock = FileLock(self.folder / _LOCK)
 
     def claim(self, *, resume: bool) -> bool:
         """Take the folder for this run, and say whether there is a checkpoint to go on from."""
@@ -95,15 +139,9 @@ class Workspace:
         except OSError as error:
             raise write_error(self.folder / METRICS, error) from error
 
-    def checkpoint_due(self) -> bool:
-        return time.monotonic() >= self._next_checkpoint
-
-    def save(self, progress: Progress, groups: Mapping[str, Tensors]) -> None:
-        started = time.monotonic()
-        save_checkpoint(self.checkpoint, self._identity, progress, groups)
-        # A large model or a slow disk gets fewer checkpoints, so that they cost at most a twentieth of the run.
-        now = time.monotonic()
-        self._next_checkpoint = now + _CHECKPOINT_SECONDS * max(1, 20 * (now - started) / 60)
+    def fold(self, count: int, number: int) -> Fold:
+        key = hashlib.sha256(json.dumps(self._identity, sort_keys=True).encode()).hexdigest()[:12]
+        return Fold(self.folder / f"fold-{key}-{number + 1}-of-{count}", self._identity)
 
     def release(self, *, finished: bool) -> None:
         """The folder stays only if there is something to resume."""

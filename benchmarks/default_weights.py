@@ -1,0 +1,44 @@
+"""Fit the ranker's default weights on HPO alone, with the default encoder, and write them into the package."""
+
+import json
+from dataclasses import asdict
+
+import harness  # noqa: F401 (it switches telemetry off)
+
+from retriever import Ontology
+from retriever.encoders.checkpoints import DEFAULT_MODEL
+from retriever.encoders.stored import find_encoder
+from retriever.index.index import Index
+from retriever.ranking.fitting import fit_to_ontology
+from retriever.ranking.model import Model
+from retriever.ranking.questions import from_ontology
+from retriever.ranking.ranker import DEFAULTS
+from retriever.ranking.trials import Trials
+
+# The other features need examples, or would learn the test itself: a held-out synonym's concept always has synonyms.
+FEATURES = (
+    "dense",
+    "lexical",
+    "exact",
+    "loose_synonym",
+    "case_differs",
+    "opposite",
+    "other_number",
+    "added_number",
+    "near_children",
+    "near_parents",
+    "name_length",
+)
+
+
+def main() -> None:
+    encoder = find_encoder(DEFAULT_MODEL).open("cpu")
+    index = Index.build(Ontology.load("hpo"), [], encoder, "exact", 0)
+    trials = Trials.run(index, from_ontology(index, None, most=3000), encoder)
+    model = fit_to_ontology(Model({}, 0.0), trials, FEATURES, stiffness=3.0)
+    DEFAULTS.write_text(json.dumps(asdict(model), indent=2) + "\n", encoding="utf-8")
+    print(DEFAULTS.read_text(encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    main()

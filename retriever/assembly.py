@@ -1,0 +1,141 @@
+"""All that an index folder holds, and how it is first put together."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from retriever.datasets.coding import Coded
+from retriever.datasets.example import Example, digests
+from retriever.encoders.checkpoints import MULTILINGUAL_MODEL
+from retriever.encoders.encoder import Encoder, TextEncoder
+from retriever.encoders.stored import StoredEncoder
+from retriever.folding import FOLDING_VERSION, fold
+from retriever.index.index import Index
+from retriever.ontology.ontology import Ontology
+from retriever.ranking.answers import detail_columns
+from retriever.ranking.fitting import fit_ranker, thinned
+from retriever.ranking.pipeline import readable
+from retriever.ranking.questions import from_examples
+from retriever.ranking.ranker import PART, Ranker
+from retriever.ranking.trials import Trials
+from retriever.store import Manifest, Writer, read_consistently
+from retriever.store.part import too_new
+from retriever.wording import counted
+
+logger = logging.getLogger(__name__)
+
+_SEED = 0
+
+# How examples fare with an encoder that was fine-tuned without them, or None if none was held out.
+HeldOut = Callable[[Index, Encoder], Trials | None]
+
+
+@dataclass(frozen=True)
+class Contents:
+    index: Index
+    ranker: Ranker
+    stored: StoredEncoder
+    encoder: TextEncoder
+    about: Mapping[str, Any]
+
+    @classmethod
+    def open(cls, manifest: Manifest, device: str) -> "Contents":
+        if manifest.about.get("folding", 0) > FOLDING_VERSION:
+            raise too_new(manifest.root, "text folding", manifest.about["folding"], FOLDING_VERSION)
+        index, ranker, stored = Index.open(manifest), Ranker.open(manifest.part(PART)), StoredEncoder.of(manifest)
+        return cls(index, ranker, stored, stored.open(device), manifest.about)
+
+    def save(self, writer: Writer) -> None:
+        self.index.save(writer)
+        self.ranker.save(writer)
+        for part in self.stored.parts:
+            writer.copy(part)
+
+    def example_files(self) -> list[Mapping[str, Any]]:
+        """The files that the index or its encoder has learned from."""
+        trained = (file for stage in self.stored.stages if stage["learned"] for file in stage["examples"])
+        return [*self.about["examples"], *self.about["added_files"], *trained]
+
+    def with_index(self, index: Index, kind: str, examples: Sequence[Example], count: int) -> "Contents":
+        """After `count` of these examples were "added" or "withdrawn"."""
+        about = {**self.about, "entries": index.counts, kind: self.about[kind] + count}
+        if kind == "added":
+            about["added_files"] = [*self.about["added_files"], *(file for file in digests(examples) if file["file"])]
+        return replace(self, index=index, about=about)
+
+
+def assemble(
+    ontology: Ontology,
+    given: Sequence[Example],
+    coded: Sequence[Coded],
+    stored: StoredEncoder,
+    search: str,
+    device: str,
+    held_out: HeldOut | None = None,
+) -> Contents:
+    encoder = stored.open(device)
+    if 20 * (unread := sum(not readable(fold(c.name), encoder) for c in ontology)) > len(ontology):
+        logger.warning(
+            "The model does not know the characters of %s, which only their spelling will find. Try --model %s.",
+            counted(unread, "concept name"),
+            MULTILINGUAL_MODEL,
+        )
+    index = Index.build(ontology, coded, encoder, search, _SEED)
+    about = {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "ontology": asdict(ontology.origin),
+        "concepts": len(ontology),
+        "details": detail_columns(ontology),
+        "entries": index.counts,
+        "examples": digests(given),
+        "examples_used": len({id(item.example) for item in coded}),
+        "added": 0,
+        "added_files": [],
+        "withdrawn": 0,
+        "folding": FOLDING_VERSION,
+        "seed": _SEED,
+    }
+    trials, ranker = None, None
+    if held_out:
+        trials = held_out(index, encoder)
+    elif stored.fine_tuned and coded:
+        ranker = _inherited(stored, about)
+    elif coded:
+        trials = Trials.run(index, thinned(from_examples(index, ontology, coded)), encoder)
+    ranker = ranker or fit_ranker(index, encoder, trials, _unseen_synonyms(stored))
+    return Contents(index, ranker, stored, encoder, about)
+
+
+def _unseen_synonyms(stored: StoredEncoder) -> set[str] | None:
+    """The digests of the synonyms that every pretraining held out, or None if there was none.
+
+    Another release or another ontology may well have had the same synonyms, so any pretraining counts.
+    """
+    held = [set(stage["held_out"].split()) for stage in stored.stages if stage["stage"] == "op" and stage["kept"]]
+    return set.intersection(*held) if held else None
+
+
+def _inherited(stored: StoredEncoder, about: Mapping[str, Any]) -> Ranker | None:
+    """A fine-tuned encoder may know the examples by heart, so only the ranker that was cross-fitted with it fits it."""
+
+    def read(manifest: Manifest) -> tuple[Ranker | None, bool]:
+        ranker = Ranker.open(manifest.parts[PART]) if PART in manifest.parts else None
+        ours, theirs = (
+            [file["sha256"] for file in (each["ontology"], *each["examples"])] if ranker else None
+            for each in (about, manifest.about)
+        )
+        return ranker, ours == theirs
+
+    ranker, same_inputs = read_consistently(stored.weights.root, read)
+    if ranker and same_inputs:
+        return ranker
+    logger.warning(
+        "The model was fine-tuned and may know these examples, so they cannot calibrate it, and only exact matches "
+        "are auto. Run `retriever calibrate` on a fresh sample, or train from a model that was not fine-tuned."
+    )
+    if ranker is None:
+        return None
+    basis = {"fitted": "the index that the model came from", "calibrated": "that index's data, not this one's"}
+    return replace(ranker, record=None, basis=basis)

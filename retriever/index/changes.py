@@ -1,0 +1,83 @@
+"""Add and withdraw examples as a small segment on top of an index. Nothing else is encoded or written again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from retriever.datasets.coding import Coded
+from retriever.encoders.encoder import Encoder
+from retriever.folding import fold
+from retriever.index.catalog import Catalog
+from retriever.index.entries import Entry, example_entries
+from retriever.index.index import Changes, Index
+from retriever.index.segment import Segment, encode_all
+
+Key = tuple[str, str]  # A concept's id and a folded text.
+Change = Callable[[Index, Sequence[Coded], Encoder], tuple[Index, list[Coded]]]
+
+
+def add_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
+    """The new index, and the examples that it had already: the same text and concept from the same document."""
+    groups = _groups(index, examples)
+    had = {(key, coded.example.document) for key, group in groups.items() for coded in group if coded.example.document}
+    repeats: list[Coded] = []
+    for coded in examples:
+        (repeats if (_key(coded), coded.example.document) in had else groups[_key(coded)]).append(coded)
+    return _changed(index, groups, encoder), repeats
+
+
+def withdraw_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
+    """The new index, and the examples that it lacked. One with no document withdraws its text from all documents."""
+    groups = _groups(index, examples)
+    missing = []
+    before = dict(groups)
+    for coded in examples:
+        key, document = _key(coded), coded.example.document
+        groups[key] = [other for other in groups[key] if document and other.example.document != document]
+        if not any(document in ("", other.example.document) for other in before[key]):
+            missing.append(coded)
+    return _changed(index, groups, encoder), missing
+
+
+def _key(coded: Coded) -> Key:
+    return coded.concept_id, fold(coded.text)
+
+
+def _groups(index: Index, examples: Sequence[Coded]) -> dict[Key, list[Coded]]:
+    """What the index has of these texts and concepts."""
+    groups: dict[Key, list[Coded]] = {_key(coded): [] for coded in examples}
+    for coded in index.examples(sorted({concept_id for concept_id, _ in groups})):
+        groups.get(_key(coded), []).append(coded)
+    return groups
+
+
+def _changed(index: Index, groups: dict[Key, list[Coded]], encoder: Encoder) -> Index:
+    earlier: dict[Key, list[Coded]] = defaultdict(list)
+    for coded in index.changes.catalog.examples() if index.changes else ():
+        earlier[_key(coded)].append(coded)
+    examples = [coded for group in (earlier | groups).values() for coded in group]
+    entries = example_entries(index.catalog.concept, examples)
+
+    built = index.catalog.entries_with_texts(text for _, text in groups)
+    rows = [row for row, e in built.items() if e.source == "example" and (e.concept_id, e.folded) in groups]
+    retired = np.union1d(np.array(rows, dtype=np.int64), index.changes.retired if index.changes else rows)
+    segments = {name: segment for name, segment in index.segments.items() if name != "added"}
+    catalog = Catalog.create(None, entries, examples, first_row=sum(map(len, segments.values())))
+    if entries:
+        segments["added"] = _segment(index, entries, encoder)
+    stored = {name: part for name, part in index.stored.items() if name not in ("added", "changes")}
+    return replace(index, segments=segments, changes=Changes(catalog, retired.astype(np.int64)), stored=stored)
+
+
+def _segment(index: Index, entries: Sequence[Entry], encoder: Encoder) -> Segment:
+    texts = [entry.folded for entry in entries]
+    known = {text: min(rows) for text, rows in index.entries_with_texts(texts, None).items() if rows}
+    vectors = index.gather(lambda segment: segment.vectors, np.array([known.get(text, 0) for text in texts]))
+    if new := [at for at, text in enumerate(texts) if text not in known]:
+        vectors[new] = encode_all([texts[at] for at in new], encoder)
+
+    names = [fold(index.catalog.concept(entry.concept_id).name) for entry in entries]
+    place = {e.concept_id: index.traits.concepts[row] for row, e in index.catalog.entries_with_texts(names).items()}
+    return Segment.build(entries, [place[entry.concept_id] for entry in entries], vectors, index.weights)

@@ -1,0 +1,82 @@
+"""From ordered concepts to a flagged result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from retriever.encoders.encoder import Vectors
+from retriever.index.entries import Entry
+from retriever.index.exact import Rows
+from retriever.index.index import Index
+from retriever.index.search import Hit
+from retriever.ontology.concept import Concept
+from retriever.ontology.ontology import Ontology
+from retriever.ranking.flags import Match, flags_of
+from retriever.ranking.queries import View
+from retriever.ranking.result import Candidate, Result
+
+_LLT_COLUMNS = ("llt_code", "llt_name")
+
+
+def detail_columns(ontology: Ontology) -> list[str]:
+    """The keys that a candidate's `details` may have."""
+    columns = _LLT_COLUMNS if any(map(_has_llts, ontology)) else ()
+    return list(dict.fromkeys([*columns, *(column for concept in ontology for column in concept.details)]))
+
+
+def flag_answers(view: View, texts: Sequence[str], capitals: Sequence[bool], rows: Rows) -> list[tuple[str, ...]]:
+    """The flags of each folded text, given the row of the entry that it matched."""
+    found = view.index.entries(rows.tolist())
+    entries = [found[row] for row in rows.tolist()]
+    namesakes = view.entries([entry.folded for entry in entries])
+    differs = (view.index.traits.abbreviations[rows] & ~np.array(capitals)).tolist()
+    return [
+        flags_of(Match(text, view.index.catalog.concept(entry.concept_id), entry, same.values(), case_differs))
+        for text, entry, same, case_differs in zip(texts, entries, namesakes, differs, strict=True)
+    ]
+
+
+def result_of(index: Index, hits: Sequence[Hit], query: Vectors, flags: tuple[str, ...]) -> Result:
+    """A result to review, without its text."""
+    candidates = tuple(_candidate(index, hit, query) for hit in hits)
+    best = candidates[0]
+    return Result(
+        text="",
+        concept_id=best.concept_id,
+        concept_name=best.concept_name,
+        score=best.score,
+        decision="review",
+        matched_text=best.matched_text,
+        matched_source=best.matched_source,
+        flags=(*flags, "no_current_llt") if best.details.get("llt_code") == "" else flags,
+        details=best.details,
+        candidates=candidates,
+    )
+
+
+def _candidate(index: Index, hit: Hit, query: Vectors) -> Candidate:
+    concept, entries = index.catalog.concept(hit.concept_id), list(hit.entries.values())
+    return Candidate(
+        concept_id=concept.id,
+        concept_name=concept.name,
+        score=1.0 if hit.score == 1 else min(round(hit.score, 6), 0.999999),
+        matched_text=entries[0].text,
+        matched_source=entries[0].source,
+        details={**_current_llt(index, concept, entries, query), **concept.details},
+    )
+
+
+def _current_llt(index: Index, concept: Concept, matched: list[Entry], query: Vectors) -> dict[str, str]:
+    """The matched LLT if it is current, else the concept's current LLT that is closest to the text."""
+    if not _has_llts(concept):
+        return {}
+    names = {synonym.code: synonym.text for synonym in concept.synonyms if synonym.code}
+    code = next((entry.code for entry in matched if entry.code), "")
+    if not code and (current := index.catalog.current_terms(concept.id)):
+        rows = np.array(sorted(current))
+        code = current[int(rows[index.cosines(query, rows).argmax()])].code
+    return dict(zip(_LLT_COLUMNS, (code, names.get(code, "")), strict=True))
+
+
+def _has_llts(concept: Concept) -> bool:
+    return any(synonym.code for synonym in concept.synonyms)

@@ -1,0 +1,56 @@
+"""Texts in the forms that ranking needs, and what of the index each may see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from retriever.encoders.encoder import Vectors
+from retriever.index.entries import Entry
+from retriever.index.exact import Rows
+from retriever.index.index import Allowed, Index
+from retriever.index.spelling import Spelling
+
+
+@dataclass(frozen=True)
+class View:
+    index: Index
+    allowed: Allowed
+    # Queries by rows: the votes that each must not see. This lets an index answer its own examples as if they were new.
+    hidden: csr_array | None = None
+
+    def votes(self, rows: Rows) -> NDArray[np.int32]:
+        """The votes that each query sees of its rows. A row of -1 has none, nor has one that is not allowed."""
+        usable = rows >= 0 if self.allowed is None else (rows >= 0) & self.allowed[rows]
+        votes = np.where(usable, self.index.traits.votes[rows], 0)
+        if self.hidden is not None and usable.any():
+            votes[usable] -= self.hidden[np.nonzero(usable)[0], rows[usable]]
+        return votes
+
+    def entries(self, texts: Sequence[str]) -> list[dict[int, Entry]]:
+        """For each query, the entries that it sees of its one of `texts`, by row."""
+        found = self.index.entries_with_texts(texts, self.allowed)
+        if self.hidden is None:
+            return [found[text] for text in texts]
+        seen = []
+        for at, text in enumerate(texts):
+            own = slice(*self.hidden.indptr[at : at + 2])
+            hidden = dict(zip(self.hidden.indices[own].tolist(), self.hidden.data[own].tolist(), strict=True))
+            left = {row: int(self.index.traits.votes[row]) - hidden.get(row, 0) for row in found[text]}
+            seen.append({row: e.with_votes(left[row]) for row, e in found[text].items() if left[row] > 0})
+        return seen
+
+
+@dataclass(frozen=True)
+class Queries:
+    view: View
+    texts: Sequence[str]  # Folded.
+    capitals: NDArray[np.bool_]  # Whether each was written as an abbreviation is.
+    vectors: Vectors
+    spelling: Spelling
+
+    @classmethod
+    def of(cls, view: View, texts: Sequence[str], capitals: Sequence[bool], vectors: Vectors) -> "Queries":
+        return cls(view, texts, np.array(capitals, dtype=bool), vectors, Spelling.of(texts, view.index.weights))

@@ -1,0 +1,88 @@
+"""Texts with known answers, each with what must be hidden from it for the index to meet it as new."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from retriever.datasets.coding import Coded
+from retriever.folding import fold, short_digest
+from retriever.index.index import Index
+from retriever.ontology.ontology import Ontology
+
+_MOST_SYNONYMS = 1000
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str  # As it was written.
+    gold: frozenset[int]  # The places of the right concepts.
+    group: str  # Its document. Questions of one group are held out together.
+    rows: int = 1  # How often its document has it.
+    hidden: Mapping[int, int] = field(default_factory=dict)  # Votes by row.
+    backs_off: bool = False  # Its own concept is hidden, and the parents are right.
+
+
+def group_of(coded: Coded) -> str:
+    """A row with no document is one of its own: like any new row, it may repeat the text of another."""
+    example = coded.example
+    return example.document.strip() or f"\0{Path(example.file).name}:{example.line}"
+
+
+def from_sample(ontology: Ontology, sample: Iterable[Coded]) -> list[Question]:
+    """A text with several labels in one row takes any of them."""
+    place = {concept.id: at for at, concept in enumerate(ontology)}
+    golds: dict[tuple[int, str, str], set[int]] = defaultdict(set)
+    for coded in sample:
+        golds[id(coded.example), group_of(coded), coded.text].add(place[coded.concept_id])
+    counts = Counter((text, frozenset(gold), group) for (_, group, text), gold in golds.items())
+    return [Question(*key, rows) for key, rows in counts.items()]
+
+
+def from_examples(index: Index, ontology: Ontology, examples: Sequence[Coded]) -> list[Question]:
+    """The index's own examples, each with its whole document hidden."""
+    texts = [fold(coded.text) for coded in examples]
+    entries = index.entries_with_texts(texts, index.allowed())
+    row_of = {(e.concept_id, text): row for text, same in entries.items() for row, e in same.items() if e.votes}
+    hidden: dict[str, Counter[int]] = defaultdict(Counter)
+    for coded, text in zip(examples, texts, strict=True):
+        hidden[group_of(coded)][row_of[coded.concept_id, text]] += 1
+    return [Question(q.text, q.gold, q.group, q.rows, hidden[q.group]) for q in from_sample(ontology, examples)]
+
+
+def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOST_SYNONYMS) -> list[Question]:
+    """Questions that an ontology can ask of itself. `unseen` limits the synonyms to those with these digests.
+
+    Synonyms alone teach that the most specific term wins. Real texts often say more than any term does, so as many
+    concepts are hidden whole and should go to their parents. A few terms are asked with nothing hidden.
+    """
+    terms, random = index.segments["terms"].traits, Random(0)
+
+    def sample(rows: Sequence[int], count: int) -> list[int]:
+        return random.sample(rows, min(count, len(rows)))
+
+    synonyms = np.flatnonzero((terms.sources == 1) & ~terms.loose).tolist()
+    if unseen is not None:
+        synonyms = [row for row, entry in index.entries(synonyms).items() if short_digest(entry.folded) in unseen]
+    synonyms = sample(synonyms, most)
+    children = sample(index.names[index.parents[:, 0] >= 0].tolist(), len(synonyms))
+    plain = sample(range(len(terms.sources)), len(synonyms) // 10)
+    entries = index.entries([*synonyms, *children, *plain])
+    same = index.entries_with_texts([entries[row].folded for row in synonyms], None)
+    ends = [*index.names[1:].tolist(), len(terms.sources)]
+
+    def ask(row: int, gold: Iterable[int], hidden: Iterable[int], backs_off: bool = False) -> Question:
+        votes = {other: int(index.traits.votes[other]) for other in hidden}
+        return Question(entries[row].text, frozenset(map(int, gold)), str(terms.concepts[row]), 1, votes, backs_off)
+
+    return [
+        *(ask(row, terms.concepts[[row]], same[entries[row].folded]) for row in synonyms),
+        *(
+            ask(row, set(index.parents[terms.concepts[row]]) - {-1}, range(row, ends[terms.concepts[row]]), True)
+            for row in children
+        ),
+        *(ask(row, terms.concepts[[row]], ()) for row in plain),
+    ]

@@ -1,0 +1,142 @@
+"""For each query, the entries that dense, lexical and exact search find, grouped into candidate concepts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retriever.encoders.encoder import Vectors
+from retriever.index.exact import Rows
+from retriever.index.index import Allowed, Index, within
+from retriever.index.lexical import lexical_shortlist
+from retriever.index.search import ROUNDING
+from retriever.index.segment import Segment
+from retriever.ranking.queries import Queries
+
+CANDIDATES = 20
+_NEAREST = 24
+_SPELLED_ALIKE = 8
+_SAME_TEXT = 12
+# These many terms are candidates however many examples are nearer, and so are the entries spelled most alike.
+_SURE_TERMS = 6
+_SURE_SPELLINGS = 2
+_LEXICAL_SHARE = 0.3
+
+Scores = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Flat arrays with an element for each entry found, grouped by query and then by candidate, the best first."""
+
+    concepts: Rows  # Queries by CANDIDATES; -1 fills the places for which there is none.
+    slots: Rows  # The entry's candidate, as an index into the flattened `concepts`.
+    rows: Rows
+    votes: NDArray[np.int32]
+    dense: Scores
+    lexical: Scores
+    exact: NDArray[np.bool_]
+
+
+def shortlist(queries: Queries) -> Shortlist:
+    index = queries.view.index
+    same = _same_text(queries)
+    found = np.sort(np.hstack([same, _searched(index, queries)]), axis=1)
+    found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
+    found[queries.view.votes(found) <= 0] = -1
+    exact = (found[:, :, None] == same[:, None, :]).any(axis=2) & (found >= 0)
+    dense, lexical = _similarities(index, queries, found)
+    concepts, slots = _candidates(index, found, dense, lexical, exact)
+
+    # Every candidate is compared by its name too.
+    names = np.where(concepts >= 0, index.names[concepts], -1)
+    names[(names[:, :, None] == found[:, None, :]).any(axis=2) | (queries.view.votes(names) <= 0)] = -1
+    more_dense, more_lexical = _similarities(index, queries, names)
+    rows, dense, lexical = np.hstack([found, names]), np.hstack([dense, more_dense]), np.hstack([lexical, more_lexical])
+    exact = np.hstack([exact, np.zeros(names.shape, dtype=bool)])
+    slots = np.hstack([slots, np.broadcast_to(np.arange(CANDIDATES), names.shape)])
+
+    kept = (rows >= 0) & (slots < CANDIDATES)
+    slots = (slots + CANDIDATES * np.arange(len(rows))[:, None])[kept]
+    order = np.lexsort((rows[kept], -_merit(dense, lexical, exact)[kept], slots))
+    rest: tuple[NDArray[Any], ...] = rows, queries.view.votes(rows), dense, lexical, exact
+    return Shortlist(concepts, slots[order], *(array[kept][order] for array in rest))
+
+
+def _same_text(queries: Queries) -> Rows:
+    rows = np.full((len(queries.texts), _SAME_TEXT), -1)
+    for at, entries in enumerate(queries.view.entries(queries.texts)):
+        best = sorted(entries, key=lambda row: (-entries[row].votes, entries[row].authority))[:_SAME_TEXT]
+        rows[at, : len(best)] = best
+    return rows
+
+
+def _searched(index: Index, queries: Queries) -> Rows:
+    """Terms and examples are searched apart, so that many examples do not crowd out a rare concept's name."""
+    found = []
+    spare = 0 if queries.view.hidden is None else 4
+    for start, segment in index.spans():
+        allowed = within(queries.view.allowed, start, segment)
+        nearest = _nearest(segment, queries.vectors, _NEAREST + spare, allowed)
+        alike = lexical_shortlist(segment.postings, queries.spelling.grams, _SPELLED_ALIKE + spare // 2, allowed)
+        found += [np.where(rows < 0, -1, rows + start) for rows in (nearest, alike)]
+    return np.hstack(found)
+
+
+def _nearest(segment: Segment, vectors: Vectors, size: int, allowed: Allowed, margin: int = 2) -> Rows:
+    """Of equal vectors at the cut, the first rows are taken, however the matrix product rounded them."""
+    rows = segment.nearest(vectors, size + margin, allowed)
+    scores = np.where(rows >= 0, np.einsum("qpd,qd->qp", segment.vectors[rows], vectors), -2)
+    order = np.lexsort((rows, -scores))
+    rows, scores = np.take_along_axis(rows, order, axis=1), np.take_along_axis(scores, order, axis=1)
+    if (unsettled := (rows[:, -1] >= 0) & (scores[:, size - 1] - scores[:, -1] <= ROUNDING)).any():
+        rows[unsettled, :size] = _nearest(segment, vectors[unsettled], size, allowed, 16 * margin)
+    return rows[:, :size]
+
+
+def _similarities(index: Index, queries: Queries, rows: Rows) -> tuple[Scores, Scores]:
+    dense, lexical = np.zeros((2, *rows.shape), dtype=np.float32)
+    for start, segment in index.spans():
+        inside = (rows >= start) & (rows < start + len(segment))
+        owners, own = np.nonzero(inside)[0], rows[inside] - start
+        lexical[inside] = segment.spelling.grams[own].multiply(queries.spelling.grams[owners]).sum(axis=1)
+        bounds = np.searchsorted(owners, np.arange(len(rows) + 1)).tolist()
+        dense[inside] = np.concatenate(
+            [
+                np.einsum("pd,d->p", segment.vectors[own[first:last]], vector)
+                for first, last, vector in zip(bounds, bounds[1:], queries.vectors, strict=False)
+            ]
+        )
+    return np.minimum(dense, 1), lexical
+
+
+def _merit(dense: Scores, lexical: Scores, exact: NDArray[np.bool_]) -> Scores:
+    merit: Scores = dense + _LEXICAL_SHARE * lexical + exact
+    return merit
+
+
+def _candidates(
+    index: Index, rows: Rows, dense: Scores, lexical: Scores, exact: NDArray[np.bool_]
+) -> tuple[Rows, Rows]:
+    """Each query's candidates, and for each of its rows the place of its concept among them."""
+
+    def among_best(scores: Scores, eligible: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
+        cut = np.sort(np.where(eligible, scores, -np.inf), axis=1)[:, -count, None]
+        best: NDArray[np.bool_] = eligible & (scores >= cut)
+        return best
+
+    merit, used = _merit(dense, lexical, exact), rows >= 0
+    terms = used & (rows < len(index.segments["terms"]))
+    sure = exact | among_best(merit, terms, _SURE_TERMS) | among_best(lexical, used & (lexical > 0), _SURE_SPELLINGS)
+    order = np.argsort(np.where(used, -merit - 4 * sure, np.inf), axis=1, kind="stable")
+    owners = np.take_along_axis(np.where(used, index.traits.concepts[rows], -1), order, axis=1)
+    first = (owners[:, :, None] == owners[:, None, :]).argmax(axis=2)
+    leads = (first == np.arange(rows.shape[1])) & (owners >= 0)
+    places = np.take_along_axis(np.cumsum(leads, axis=1) - 1, first, axis=1)
+    concepts = np.full((len(rows), CANDIDATES), -1)
+    leads &= places < CANDIDATES
+    concepts[np.nonzero(leads)[0], places[leads]] = owners[leads]
+    slots = np.empty_like(places)
+    np.put_along_axis(slots, order, places, axis=1)
+    return concepts, slots

@@ -1,0 +1,139 @@
+"""Repeat fine-tuning without a share of the documents, to learn how the encoder does on texts that it has not seen.
+
+A fine-tuned encoder knows its examples by heart, so a ranker or a threshold fitted on its own answers would be far too
+sure. Each fold's encoder is used once, to encode every entry, and is then dropped.
+"""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from retriever.contrastive.corpus import Corpus, Item
+from retriever.contrastive.objective import ContrastiveObjective
+from retriever.encoders.encoder import Vectors
+from retriever.folding import fold
+from retriever.index.entries import example_entries, term_entries
+from retriever.index.exact import exact_shortlist
+from retriever.index.index import Index
+from retriever.index.search import QUERIES_AT_ONCE
+from retriever.ranking.calibration import LEAST_ROWS
+from retriever.ranking.fitting import ENOUGH_QUESTIONS, thinned
+from retriever.ranking.questions import from_examples, group_of
+from retriever.ranking.trials import Trials
+from retriever.training.contrastive_task import ContrastiveTask
+from retriever.training.hardware import Hardware
+from retriever.training.holdout import StageData
+from retriever.training.job import OUT_OF_TIME, Job
+from retriever.training.loop import Hooks, Loop, set_weights
+from retriever.training.state import Progress, Tensors
+from retriever.training.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+# A fold mines its negatives among the names that start out this near to an example, which saves most of its time.
+_NEIGHBOURS = 12
+
+
+@dataclass(frozen=True)
+class _Table:
+    """An encoder that only looks up."""
+
+    rows: Mapping[str, int]
+    vectors: Vectors
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return self.vectors[[self.rows[text] for text in texts]]
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    job: Job
+    count: int
+    workspace: Workspace
+
+    @cached_property
+    def folds(self) -> list[set[str]]:
+        """The documents that each fold holds out. With very many examples, the first folds are enough."""
+        sizes = Counter(map(group_of, self.job.coded))
+        if sizes.total() < LEAST_ROWS or len(sizes) < 2 or self.count < 2:
+            return []
+        order = sorted(sizes)
+        Random(self.job.recipe.seed).shuffle(order)
+        folds: list[set[str]] = [set() for _ in range(min(self.count, len(sizes)))]
+        filled = [0] * len(folds)
+        for group in order:
+            at = filled.index(min(filled))
+            folds[at].add(group)
+            filled[at] += sizes[group]
+        return folds[: math.ceil(len(folds) * ENOUGH_QUESTIONS / sizes.total())]
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        """Those of the index's rows."""
+        ontology = self.job.ontology
+        return [e.folded for e in (*term_entries(ontology), *example_entries(ontology.__getitem__, self.job.coded))]
+
+    def train(
+        self, objective: ContrastiveObjective, hardware: Hardware, before: Tensors, ran: Mapping[str, Any]
+    ) -> None:
+        """Each fold starts from the weights `before` FT, and goes as far as FT went, which `ran` summarizes."""
+        job, best = self.job, ran["best"]
+        recipe = replace(
+            job.recipe,
+            ft_epochs=max(1, round(best["epoch"])) if best else job.recipe.ft_epochs,
+            ft_blend=job.recipe.ft_blend if not best or best["kind"] == "blend" else 0.0,
+        )
+        mentions = [(Item(fold(coded.text), coded.concept_id), group_of(coded)) for coded in job.coded]
+        neighbours = None
+        for number, held in enumerate(self.folds):
+            folder = self.workspace.fold(self.count, number)
+            if hardware.agree(folder.done):
+                continue
+            logger.info("Calibrating: fine-tuning again without fold %d of %d.", number + 1, len(self.folds))
+            corpus = Corpus(job.ontology, (item for item, group in mentions if group not in held))
+            task = ContrastiveTask(objective, StageData("ft", [corpus], []), recipe, hardware)
+            set_weights(objective, before)
+            objective.reset()
+            if recipe.negatives == "mined":
+                neighbours = neighbours or _neighbours(task, corpus.names, [item.text for item, _ in mentions])
+                near = {name for item in corpus.mentions for name in neighbours[item.text]}
+                own = {item.concept for item in corpus.mentions}
+                corpus.names = [name for name in corpus.names if name in near or name.concept in own]
+            state, saved = folder.load() if hardware.agree(folder.has_checkpoint) else (Progress(), {})
+            if saved:
+                set_weights(objective, saved["weights"])
+            due = folder.checkpoint_due if hardware.rank == 0 else lambda: False
+            hooks = Hooks(time.monotonic, lambda _: None, due, folder.save)
+            loop = Loop(objective, task, recipe, hardware, state, hooks)
+            loop.restore(saved)
+            share = len(corpus.mentions) / len(mentions)
+            loop.run(math.inf, math.ceil(ran["steps"] * share) if ran["ending"] == OUT_OF_TIME else math.inf)
+            task.weights_changed()
+            vectors = task.encode(self._texts)
+            hardware.once(partial(folder.finish, vectors))
+
+    def trials(self, index: Index) -> Trials | None:
+        questions = from_examples(index, self.job.ontology, self.job.coded)
+        questions = thinned([q for q in questions if any(q.group in held for held in self.folds)])
+        rows, pieces = {text: row for row, text in enumerate(self._texts)}, []
+        for number, held in enumerate(self.folds):
+            if own := [question for question in questions if question.group in held]:
+                vectors = self.workspace.fold(self.count, number).vectors()
+                pieces.append(Trials.run(index.with_vectors(vectors), own, _Table(rows, vectors)))
+        return Trials.join(pieces) if pieces else None
+
+
+def _neighbours(task: ContrastiveTask, names: Sequence[Item], texts: Sequence[str]) -> dict[str, list[Item]]:
+    vectors, distinct = task.encode([name.text for name in names]), list(dict.fromkeys(texts))
+    queries = task.encode(distinct)
+    batches = (queries[start : start + QUERIES_AT_ONCE] for start in range(0, len(queries), QUERIES_AT_ONCE))
+    nearest = np.concatenate([exact_shortlist(vectors, batch, _NEIGHBOURS) for batch in batches])
+    return {text: [names[row] for row in rows if row >= 0] for text, rows in zip(distinct, nearest, strict=True)}
