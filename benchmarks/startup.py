@@ -23,11 +23,12 @@ def save_peer(folder: Path) -> None:
 
     ours = load_builtin("cpu")
     shutil.copytree(ours._stored.weights.folder, folder / "model")
-    flat = faiss.IndexFlatIP(ours._index.vectors.shape[1])
-    flat.add(ours._index.vectors)
+    terms = ours._contents.index.segments["terms"]
+    flat = faiss.IndexFlatIP(terms.vectors.shape[1])
+    flat.add(terms.vectors)
     faiss.write_index(flat, str(folder / "entries.faiss"))
     ids = [concept.id for concept in ours.ontology]
-    (folder / "concepts.json").write_text(json.dumps([ids[place] for place in ours._index.concepts]))
+    (folder / "concepts.json").write_text(json.dumps([ids[place] for place in terms.traits.concepts]))
 
 
 def measure(command: list[str]) -> tuple[float, float, str]:

@@ -75,9 +75,11 @@ def main() -> None:
     ontology = Ontology.load(arguments.data / "reactions/vocabulary.tsv")
     examples = read_examples([arguments.data / "cadec/run_0/train.csv"], Layout())
     job = Job(ontology, examples, (), find_encoder(DEFAULT_MODEL), Recipe(ft_epochs=1, validation=0))
-    plan, lines = None, [machine()]
+    plan, lines, own = None, [machine()], {}
+    # Ours go first, since the peer leaves its precision in accelerate's global state.
     for dtype in ("bfloat16", "float32"):
-        seconds, plan = ours(replace(job, recipe=replace(job.recipe, dtype=dtype)), arguments.steps, plan)
+        own[dtype], plan = ours(replace(job, recipe=replace(job.recipe, dtype=dtype)), arguments.steps, plan)
+    for dtype, seconds in own.items():
         pairs = sum(map(len, plan))
         lines.append(f"{dtype}: retriever {pairs / seconds:.0f} pairs/s")
         for tuned, name in ((False, "as it comes"), (True, "with our frozen words, eager attention and no dropout")):

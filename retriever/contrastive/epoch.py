@@ -5,10 +5,10 @@ from random import Random
 
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.negatives import hierarchy_negatives, mined_negatives, random_negatives
-from retriever.contrastive.noise import vary
 from retriever.contrastive.recipe import Recipe
 from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs
 from retriever.encoders.encoder import Encoder
+from retriever.noise import vary
 
 
 def draw_epoch(

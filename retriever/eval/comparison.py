@@ -11,6 +11,11 @@ from retriever.eval.grid import VIEWS, Cell
 from retriever.metrics import paired_bootstrap
 
 SUBSETS = ("in", "out", "overall", "new_text")
+_TRUST = {
+    "auto_coverage": ("auto", "coverage"),
+    "auto_precision": ("auto", "precision"),
+    "calibration_error": ("calibration", "error"),
+}
 
 Run = dict[str, Any]  # The scores and predictions of one cell on one test file in one view.
 
@@ -45,8 +50,14 @@ def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
                     row[subset]["difference"] = (
                         None if number == baseline else _difference(own, by_system[baseline], subset)
                     )
-            rows.append(row)
+            rows.append(row | {name: _mean(own, *path) for name, path in _TRUST.items()})
     return rows
+
+
+def _mean(runs: list[Run], group: str, measure: str) -> float | None:
+    values = [run["scores"][group][measure] for run in runs if run["scores"]["calibration"]]
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 def _spread(scores: list[dict[str, Any]]) -> dict[str, Any]:

@@ -13,10 +13,12 @@ from retriever.contrastive.recipe import Recipe
 from retriever.datasets.example import Example, digests
 from retriever.encoders.stored import StoredEncoder, find_encoder
 from retriever.eval.corpora import Split, tests_for
-from retriever.eval.evaluation import judge, score
+from retriever.eval.evaluation import judge
+from retriever.eval.trust import full_scores
 from retriever.files import replacing, write_error
 from retriever.normalizer import Normalizer
 from retriever.ontology.ontology import Ontology
+from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.store import MANIFEST
 from retriever.training.job import Job
 
@@ -158,7 +160,7 @@ def _test(normalizer: Normalizer, trained: Split, test: Split, options: Mapping[
         }
         for row in judged
     ]
-    return {"scores": score(judged), "predictions": predictions}
+    return {"scores": full_scores(judged, DEFAULT_PRECISION), "predictions": predictions}
 
 
 def _rows(examples: Sequence[Example]) -> list[object]:

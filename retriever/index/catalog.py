@@ -103,6 +103,10 @@ class Catalog:
     def entries(self, rows: Iterable[int]) -> dict[int, Entry]:
         return self._entries("row IN (SELECT value FROM json_each(?))", json.dumps(list(rows)))
 
+    def texts(self, rows: Sequence[int]) -> dict[int, str]:
+        statement = "SELECT row, folded FROM entries WHERE row IN (SELECT value FROM json_each(?))"
+        return dict(self._query(statement, json.dumps(rows)))
+
     def entries_with_texts(self, folded: Iterable[str]) -> dict[int, Entry]:
         return self._entries("folded IN (SELECT value FROM json_each(?))", json.dumps(list(folded)))
 

@@ -172,6 +172,10 @@ class Index:
         rows = list(rows)
         return self.catalog.entries(rows) | (self.changes.catalog.entries(rows) if self.changes else {})
 
+    def texts(self, rows: Sequence[int]) -> dict[int, str]:
+        """The entries' folded texts alone, which is much quicker."""
+        return self.catalog.texts(rows) | (self.changes.catalog.texts(rows) if self.changes else {})
+
     def entries_with_texts(self, texts: Sequence[str], allowed: Allowed) -> dict[str, dict[int, Entry]]:
         """For each folded text, its entries by row."""
         found: dict[str, dict[int, Entry]] = {text: {} for text in texts}

@@ -9,6 +9,7 @@ from retriever.index.spelling import words_of
 _JOINT = r"\s*(?:[,;&+]|\b(?:and/or|and|or|plus|as well as)\b|(?<=[^\W\d]{3})\s*/(?=\s*[^\W\d]{3}))"
 _LIST = re.compile(rf"(?<!\d(?=[,+]\d))(?:{_JOINT})+\s*", re.IGNORECASE)
 _COMPANY = re.compile(r"\s(?:with|w/|then|followed by|accompanied by)\s")
+_NO_COMPANY = re.compile(r"\b(problems?|trouble|difficult(?:y|ies)|issues?|wrong|down) with\b")
 _PREPOSITION = re.compile(r"(.+\b(?:in|of|on|at|to|around|behind)\b(?: (?:my|the|both|his|her))*) \S", re.IGNORECASE)
 _NEGATOR = re.compile(r"(?:no|not|never|without|den(?:ies|ied)|negative for)\b", re.IGNORECASE)
 _MOST_PARTS = 12
@@ -24,7 +25,7 @@ def pieces_of(text: str) -> list[str]:
 
 def lists_findings(text: str, matched: str) -> bool:
     """Whether a folded text joins things that the matched entry does not hold together."""
-    pieces = [piece for part in pieces_of(text) for piece in _COMPANY.split(part)]
+    pieces = [piece for part in pieces_of(_NO_COMPANY.sub(r"\1", text)) for piece in _COMPANY.split(part)]
     if len(pieces) < 2:
         return False
     known = {word[:4] for word in words_of(matched)}

@@ -9,12 +9,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import OSA
 
 from retriever.index.exact import Rows
 from retriever.index.index import Index
-from retriever.index.polarity import opposed
+from retriever.index.polarity import numbers_in, opposed
 from retriever.ranking.queries import Queries
 from retriever.ranking.shortlist import CANDIDATES, Shortlist, shortlist
+
+_CHECKED_FOR_TYPOS = 6
+_ARRAYS = ("concepts", "rows", "tiers", "authority")
 
 Values = NDArray[Any]
 
@@ -26,17 +30,18 @@ class Evidence:
     concepts: Rows  # -1 fills the places for which there is no candidate.
     rows: Rows  # The candidate's best entry.
     tiers: Rows  # 2: an entry has the very text; 1: it has, but one of the two is an abbreviation; 0: none has.
+    authority: Rows  # Of the best entry: lowest for a name; then an exact synonym, another synonym, an example.
     features: dict[str, Values]
 
     @classmethod
     def join(cls, pieces: Sequence["Evidence"]) -> "Evidence":
-        concepts, rows, tiers = (np.concatenate([getattr(p, name) for p in pieces]) for name in ("concepts", "rows", "tiers"))
-        features = {name: np.concatenate([p.features[name] for p in pieces]) for name in pieces[0].features}
-        return cls(concepts, rows, tiers, features)
+        arrays = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in _ARRAYS}
+        features = {name: np.concatenate([piece.features[name] for piece in pieces]) for name in pieces[0].features}
+        return cls(**arrays, features=features)
 
     def take(self, queries: Values) -> "Evidence":
         features = {name: values[queries] for name, values in self.features.items()}
-        return Evidence(self.concepts[queries], self.rows[queries], self.tiers[queries], features)
+        return Evidence(**{name: getattr(self, name)[queries] for name in _ARRAYS}, features=features)
 
 
 class _Groups:
@@ -74,6 +79,8 @@ def weigh(queries: Queries) -> Evidence:
     features = _closeness(found, groups, sources)
     features |= _examples(index, queries, found, groups, features)
     features |= _words(index, queries, best, term)
+    features |= _typos(index, queries, found, groups)
+    features["typo_distance"] = features["one_typo"] * (1 - features["dense"])
     features |= _hierarchy(index, found.concepts, features["dense"])
     tiers = groups.max(found.exact * (1 + same_case)).astype(np.int64)
     features |= {
@@ -83,7 +90,8 @@ def weigh(queries: Queries) -> Evidence:
     }
     present = found.concepts >= 0
     features = {name: np.where(present, values, 0).astype(np.float32) for name, values in features.items()}
-    return Evidence(found.concepts, best, tiers, features)
+    authority = 2 * index.traits.sources[best].astype(np.int64) + index.traits.loose[best]
+    return Evidence(found.concepts, best, tiers, authority, features)
 
 
 def _closeness(found: Shortlist, groups: _Groups, sources: Values) -> dict[str, Values]:
@@ -153,6 +161,23 @@ def _words(index: Index, queries: Queries, best: Rows, term: Rows) -> dict[str, 
         "other_number": (own & ~numbers > 0) & (numbers & ~own > 0),
         "added_number": (numbers > 0) & (own == 0),
     }
+
+
+def _typos(index: Index, queries: Queries, found: Shortlist, groups: _Groups) -> dict[str, Values]:
+    """A slip of the keys can send a text's vector anywhere, and spoils up to four of its trigrams."""
+    owners = found.slots // CANDIDATES
+    order = np.lexsort((-found.lexical, owners))
+    places = np.arange(len(order)) - np.searchsorted(owners, owners)
+    checked = order[(places < _CHECKED_FOR_TYPOS) & (found.lexical[order] > 0.2) & ~found.exact[order]]
+    texts = index.texts(found.rows[checked].tolist())
+    slips = np.zeros(len(order), dtype=np.int64)
+    for at, owner, row in zip(checked.tolist(), owners[checked].tolist(), found.rows[checked].tolist(), strict=True):
+        text, entry = queries.texts[owner], texts[row]
+        # Among short words and numbers, a letter's difference is seldom a slip.
+        if (most := min(2, len(text) // 5)) and (edits := OSA.distance(text, entry, score_cutoff=most)) <= most:
+            slips[at] = edits * (numbers_in(text) == numbers_in(entry))
+    one = groups.max(slips == 1)
+    return {"one_typo": one, "two_typos": groups.max(slips == 2) * (1 - one)}
 
 
 def _hierarchy(index: Index, concepts: Rows, dense: Values) -> dict[str, Values]:

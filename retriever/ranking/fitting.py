@@ -27,7 +27,8 @@ _FOLDS = 5
 # Questions about concepts with no other example are few, and left alone the ranker would give them up.
 _UNSEEN_WEIGHT = 3.0
 _BACK_OFF_WEIGHT = 0.5
-_STIFFNESS = {"synonyms": 30.0, "examples": 10.0}
+# Pretraining drilled the encoder on the very kind of question that the ontology asks, so those say less of real texts.
+_STIFFNESS = {"synonyms": 30.0, "synonyms after pretraining": 300.0, "examples": 10.0}
 
 
 def fit_ranker(
@@ -37,7 +38,8 @@ def fit_ranker(
     ranker, count = default_ranker(), len(examples.questions) if examples else 0
     if count < _SYNONYMS_HELP_BELOW and len(questions := from_ontology(index, unseen_synonyms)) >= _LEAST_QUESTIONS:
         trials = Trials.run(index, questions, encoder)
-        model = fit_to_ontology(ranker.model, trials, list(ranker.model.weights), _STIFFNESS["synonyms"])
+        stiffness = _STIFFNESS["synonyms" if unseen_synonyms is None else "synonyms after pretraining"]
+        model = fit_to_ontology(ranker.model, trials, list(ranker.model.weights), stiffness)
         basis = f"{counted(len(trials.questions), 'term')} of the ontology, each held out in turn"
         ranker = Ranker(model, basis={"fitted": basis, "calibrated": "the ontology alone"})
     if examples is None or count < _LEAST_QUESTIONS:

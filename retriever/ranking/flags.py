@@ -45,7 +45,7 @@ def _wording(match: Match) -> dict[str, bool]:
     return {
         "negation": is_negated(text, entry.folded, terms),
         "opposite": _opposes(text, entry.folded) or (entry.source != "name" and _opposes(text, fold(concept.name))),
-        "several_findings": lists_findings(text, entry.folded),
+        "several_findings": lists_findings(text, entry.folded if entry.source != "example" else fold(concept.name)),
         "abbreviation": match.case_differs,
     }
 

@@ -14,8 +14,9 @@ from retriever.ranking.queries import Queries
 from retriever.ranking.ranker import Ranker, rank
 from retriever.ranking.result import Result
 
-# A text fits nothing when it is this likely that no candidate is right.
+# A text fits nothing when it is this likely that no candidate is right, and the first is no more than a guess.
 _NO_MATCH = 0.8
+_GUESS = 0.1
 _MOST_SCORE = 0.999999
 
 
@@ -45,7 +46,11 @@ def rank_by_model(
         result, entry = result_of(index, found[at], queries.vectors[at], flagged[at]), entries[rows[at, 0]]
         exact = entry.folded == queries.texts[at]
         sure = (exact and entry.scope == "exact") if threshold is None else confidence >= threshold
-        nothing = ranking.none[at] >= _NO_MATCH and not exact
+        nothing = (
+            ranking.none[at] >= _NO_MATCH
+            and confidence < _GUESS
+            and not (exact or evidence.features["one_typo"][at].any())
+        )
         decision = "no_match" if nothing else "auto" if sure and not result.flags else "review"
         results.append(replace(result, confidence=confidence, decision=decision))
     return results, evidence.features["lexical"].max(axis=1).tolist()

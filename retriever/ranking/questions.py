@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
 
@@ -11,6 +11,7 @@ import numpy as np
 from retriever.datasets.coding import Coded
 from retriever.folding import fold, short_digest
 from retriever.index.index import Index
+from retriever.noise import vary
 from retriever.ontology.ontology import Ontology
 
 _MOST_SYNONYMS = 1000
@@ -57,7 +58,8 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
     """Questions that an ontology can ask of itself. `unseen` limits the synonyms to those with these digests.
 
     Synonyms alone teach that the most specific term wins. Real texts often say more than any term does, so as many
-    concepts are hidden whole and should go to their parents. A few terms are asked with nothing hidden.
+    concepts are hidden whole and should go to their parents. A few terms are asked with nothing hidden, most of them
+    misspelt.
     """
     terms, random = index.segments["terms"].traits, Random(0)
 
@@ -69,7 +71,7 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
         synonyms = [row for row, entry in index.entries(synonyms).items() if short_digest(entry.folded) in unseen]
     synonyms = sample(synonyms, most)
     children = sample(index.names[index.parents[:, 0] >= 0].tolist(), len(synonyms))
-    plain = sample(range(len(terms.sources)), len(synonyms) // 10)
+    plain = sample(range(len(terms.sources)), len(synonyms) // 4)
     entries = index.entries([*synonyms, *children, *plain])
     same = index.entries_with_texts([entries[row].folded for row in synonyms], None)
     ends = [*index.names[1:].tolist(), len(terms.sources)]
@@ -84,5 +86,9 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
             ask(row, set(index.parents[terms.concepts[row]]) - {-1}, range(row, ends[terms.concepts[row]]), True)
             for row in children
         ),
-        *(ask(row, terms.concepts[[row]], ()) for row in plain),
+        *(ask(row, terms.concepts[[row]], ()) for row in plain[::3]),
+        *(
+            replace(ask(row, terms.concepts[[row]], ()), text=vary(entries[row].folded, random))
+            for row in (*plain[1::3], *plain[2::3])
+        ),
     ]

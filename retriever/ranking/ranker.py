@@ -62,8 +62,9 @@ def default_ranker() -> Ranker:
 
 
 def rank(chances: Floats, evidence: Evidence) -> Ranking:
-    """A concept with the very text goes before any without. Ties go to the lower id."""
-    order = np.lexsort((evidence.concepts, -chances, -evidence.tiers, evidence.concepts < 0))
+    """Concepts with the very text go first, by their examples of it. Ties go to authority, and then to the lower id."""
+    keys = evidence.concepts < 0, -evidence.tiers, -evidence.features["exact_votes"], -chances, evidence.authority
+    order = np.lexsort((evidence.concepts, *reversed(keys)))
     scores = np.take_along_axis(chances, order, axis=1)
     first = np.arange(len(order)), order[:, 0]
     chance = scores[:, 0].clip(1e-6, 1 - 1e-6)

@@ -20,7 +20,7 @@ _SPELLED_ALIKE = 8
 _SAME_TEXT = 12
 # These many terms are candidates however many examples are nearer, and so are the entries spelled most alike.
 _SURE_TERMS = 6
-_SURE_SPELLINGS = 2
+_SURE_SPELLINGS = 4
 _LEXICAL_SHARE = 0.3
 
 Scores = NDArray[np.float32]

@@ -1,6 +1,6 @@
 """Choose how to read a text that lists several findings, and answer each of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -12,8 +12,8 @@ from retriever.ranking.result import Result
 
 # How near in spelling a text must be to an entry to count as that entry.
 _SAME = 0.9
-# Words are shared among the pieces unless the pieces do this much better alone.
-_SHARING_BONUS = 0.05
+# A lone word that is no entry, such as "feet", more likely shares words with its neighbour.
+_FRAGMENT = 0.3
 
 
 def split_composites(pipeline: Pipeline, results: Sequence[Result]) -> list[Result]:
@@ -21,23 +21,32 @@ def split_composites(pipeline: Pipeline, results: Sequence[Result]) -> list[Resu
     options = {result.text: list(readings(result.text)) for result in results}
     parts = list(dict.fromkeys(part for found in options.values() for reading in found for part in reading))
     answers = dict(zip(parts, pipeline.answer(parts, watch=False), strict=True))
-    listed = [result for result in results if options[result.text]]
-    fit = _fits(pipeline, [*listed, *answers.values()])
+    fit = _fits(pipeline, list(answers.values()))
 
-    def chosen(whole: Result) -> tuple[Result, ...]:
-        *shared, plain = options[whole.text]
-        exact = [reading for reading in (plain, *shared) if all(fit[part] >= _SAME for part in reading)]
-        # A term such as "nausea and vomiting" is split only into terms, and "hand, foot and mouth disease" is not.
-        if (fit[whole.text] >= _SAME and whole.matched_source != "example") or names_one_disease(whole.text):
-            best = next((reading for reading in exact if reading is plain or fit[whole.text] < _SAME), None)
-        else:
-            best = max(
-                (*shared, plain),
-                key=lambda reading: fmean(fit[part] for part in reading) + _SHARING_BONUS * (reading is not plain),
-            )
-        return tuple(_unsure(answers[part]) for part in best or ())
+    def parts_of(whole: Result) -> tuple[Result, ...]:
+        return tuple(_unsure(answers[part]) for part in _choose(whole, options[whole.text], answers, fit))
 
-    return [replace(result, parts=chosen(result)) if options[result.text] else result for result in results]
+    return [replace(result, parts=parts_of(result)) if options[result.text] else result for result in results]
+
+
+def _choose(
+    whole: Result, options: list[list[str]], answers: Mapping[str, Result], fit: Mapping[str, float]
+) -> list[str]:
+    """The best reading, or none if the text is better left whole. The last option is the pieces as they stand."""
+    plain = options[-1]
+    known = "several_findings" not in whole.flags
+    if known or names_one_disease(whole.text):
+        # An entry such as "nausea and vomiting" is split only into other entries, and a disease's name not at all.
+        for reading in [plain] if known else options:
+            if all(fit[part] >= _SAME for part in reading) and len({answers[p].concept_id for p in reading}) > 1:
+                return reading
+        return []
+
+    def merit(part: str) -> float:
+        fragment = part in plain and " " not in part and fit[part] < _SAME
+        return fit[part] - _FRAGMENT * fragment
+
+    return max(options, key=lambda reading: fmean(map(merit, reading)))
 
 
 def _fits(pipeline: Pipeline, results: Sequence[Result]) -> dict[str, float]:

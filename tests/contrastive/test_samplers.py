@@ -14,9 +14,9 @@ from retriever import Concept, Ontology, RetrieverError, Synonym
 from retriever.contrastive import negatives
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.epoch import draw_epoch
-from retriever.contrastive.noise import vary
 from retriever.contrastive.recipe import parse_recipe
 from retriever.contrastive.samplers import SAMPLERS
+from retriever.noise import vary
 
 
 class Letters:

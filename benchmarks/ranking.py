@@ -1,0 +1,81 @@
+"""The whole system on each corpus, with and without encoder training, as Markdown tables.
+
+CADEC and SMM4H go through `cross-eval`. Every result is kept in --work, so repeating the command resumes it.
+"""
+
+import json
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from corpora import Task, tasks
+from harness import evaluate, parser, retriever
+
+CORPORA = ("reactions", "GSC+", "NCBI-disease", "AskAPatient")
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}"
+
+
+def line(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def reactions(data: Path, work: Path) -> None:
+    grid = [data / "reactions/vocabulary.tsv", "--pretrain-on", "hpo", "--work", work, "--json"]
+    grid += ["--dataset", f"CADEC={data / 'cadec'}", "--dataset", f"SMM4H={data / 'smm4h'}"]
+    grid += ["--strategy", "untrained", "--strategy", "op+ft"]
+    for splits, only in (("three splits", []), ("`run_0`", ["--split", "run_0"])):
+        for row in json.loads(retriever("cross-eval", *grid, *only))["rows"]:
+            if row["ranking"] == "full":
+                shares = [row[subset]["accuracy"]["mean"] for subset in ("overall", "out", "new_text")]
+                shares += [row["auto_coverage"], row["auto_precision"]]
+                name = row["train"] + (f" to {row['test']}" if row["test"] != row["train"] else "")
+                line(f"{name}, {splits}", row["strategy"], *map(percent, shares), f"{row['calibration_error']:.3f}")
+
+
+def pretrained(work: Path) -> Path:
+    folder = work / "hpo.idx"
+    if not (folder / "manifest.json").exists():
+        retriever("train", "hpo", "-o", folder, "--resume")
+    return folder
+
+
+def scores(task: Task, strategy: str, work: Path) -> dict:
+    kept = work / f"{task.name} {strategy}.json"
+    if not kept.exists():
+        inputs = [task.ontology, *(word for file in task.examples for word in ("--examples", file))]
+        if strategy != "untrained":
+            inputs += ["--model", pretrained(work)]
+        with TemporaryDirectory(dir=work) as scratch:
+            command = ["train", "--strategy", "ft"] if strategy == "op+ft" else ["build-index"]
+            retriever(*command, *inputs, "-o", Path(scratch) / "index")
+            kept.write_text(json.dumps(evaluate(Path(scratch) / "index", task.test)))
+    return json.loads(kept.read_text())
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--work", type=Path, default=Path("cross-eval"), help="where results are kept")
+    options.add_argument("--corpus", action="append", choices=CORPORA, help="run only these")
+    arguments = options.parse_args()
+    work = arguments.work
+    work.mkdir(parents=True, exist_ok=True)
+    line("Test set", "Encoder", "Overall", "OUT", "New text", "Share `auto`", "Its precision", "Calibration error")
+    print("|" + "---|" * 8)
+    for corpus in arguments.corpus or CORPORA:
+        if corpus == "reactions":
+            reactions(arguments.data, work)
+            continue
+        for strategy in ("untrained", "op+ft" if corpus == "NCBI-disease" else "op"):
+            runs = [scores(task, strategy, work) for task in tasks(corpus, arguments.data, work)]
+            paths = [(subset, "accuracy") for subset in ("overall", "out", "new_text")]
+            paths += [("auto", "coverage"), ("auto", "precision"), ("calibration", "error")]
+            known = [[run[group][key] for run in runs if run[group][key] is not None] for group, key in paths]
+            *shares, error = (fmean(values) if values else None for values in known)
+            line(corpus, strategy, *map(percent, shares), f"{error:.3f}")
+
+
+if __name__ == "__main__":
+    main()
