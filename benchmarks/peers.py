@@ -57,7 +57,9 @@ def accuracies(task: Task, peers: list[str], work: Path) -> dict[str, float]:
             script = Path(__file__).with_name("peer_linkers.py")
             subprocess.run([python_for(peer, work), script, peer, request, kept], check=True, stdout=sys.stderr)
         answers = dict(zip(texts, json.loads(kept.read_text()), strict=True))
-        hits = (all(answers[part] in gold for part in parts_of(row.text)) for row, gold in zip(rows, golds, strict=True))
+        hits = (
+            all(answers[part] in gold for part in parts_of(row.text)) for row, gold in zip(rows, golds, strict=True)
+        )
         shares[peer] = fmean(hits)
     request.unlink()
     return shares

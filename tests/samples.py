@@ -1,6 +1,8 @@
 """Invented data and tiny models."""
 
+import csv
 import string
+from pathlib import Path
 from random import Random
 
 from retriever import Concept, Ontology, Synonym
@@ -93,3 +95,20 @@ def write_corpus(folder, seed=0):
         lines = [f"{cue} {word(random)[:3]},{i},{seed}{part}{n // 3}" for n, (i, _, cue) in enumerate(drawn)]
         (folder / f"{part}.csv").write_text("\n".join(["text,concept,document", *lines]))
     return folder
+
+
+def noisy_rows(ontology, count, seed, miscoded=0.0):
+    """Coded texts for `write_corpus`. A third of them have only two letters of their concept's cue."""
+    random, concepts, rows = Random(seed), list(ontology), []
+    for n in range(count):
+        concept = random.choice(concepts)
+        cue = concept.synonyms[0].text[: random.choice([2, 5, 5])]
+        label = random.choice(concepts) if random.random() < miscoded else concept
+        rows.append((f"{cue}{word(random)[: 5 - len(cue)]} {word(random)}", label.id, f"{seed}.{n // 3}"))
+    return rows
+
+
+def write_rows(path, rows):
+    with Path(path).open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows([("text", "concept", "document")[: len(rows[0])], *rows])
+    return path

@@ -19,7 +19,7 @@ def normalizer(index):
 
 
 def test_names_synonyms_and_examples_all_answer(normalizer):
-    results = normalizer.normalize(["HEADACHE ", "hair\u00a0loss", "weak knees", "weak knee"])
+    results = normalizer.normalize(["HEADACHE ", "hair\u00a0loss", "weak knees", "weak knee"], ranker="cosine")
     assert [(r.concept_id, r.matched_text, r.matched_source, r.score == 1) for r in results] == [
         ("NA", "Headache", "name", True),
         ("None", "hair loss", "synonym", True),
@@ -38,7 +38,8 @@ def test_empty_texts_and_duplicates_keep_their_rows(normalizer):
     results = normalizer.normalize(
         pd.Series(["rash", "rash", None, pd.NA, float("nan"), " \u200b", "NA"], dtype=object)
     )
-    assert [r.decision for r in results] == ["review"] * 2 + ["no_match"] * 4 + ["review"]
+    assert [r.decision for r in results[:6]] == ["auto"] * 2 + ["no_match"] * 4
+    assert (results[6].text, bool(results[6].candidates)) == ("NA", True)
     assert (results[2].concept_id, results[2].flags) == (None, ("empty_text",))
     assert normalizer.normalize([]) == []
     assert normalizer.normalize("rash") == results[:1]
@@ -88,10 +89,11 @@ def test_answers_hold_across_hash_seeds_and_threads_and_import_no_torch(tmp_path
         ({"A": "cöld", "B": "cold"}, [("cold", "B")], "B", ()),
     ],
 )
-def test_ties_follow_the_rule_and_are_flagged_in_any_file_order(bert, names, examples, winner, flags):
+@pytest.mark.parametrize("ranker", ["learned", "cosine"])
+def test_ties_follow_the_rule_and_are_flagged_in_any_file_order(bert, ranker, names, examples, winner, flags):
     for step in (1, -1):
         ontology = ontology_of(**dict(list(names.items())[::step]))
-        (result,) = Normalizer.build(ontology, examples[::step], model=bert).normalize(["cold"])
+        (result,) = Normalizer.build(ontology, examples[::step], model=bert).normalize(["cold"], ranker=ranker)
         assert (result.concept_id, result.flags) == (winner, flags)
 
 
@@ -99,7 +101,7 @@ def test_a_wide_tie_is_settled_by_the_rule_and_not_by_the_shortlist(bert):
     concepts = [
         Concept(f"C{n:03}", f"name {n}", (Synonym("cold", "exact" if n == 77 else "broad"),)) for n in range(200)
     ]
-    (result,) = Normalizer.build(Ontology(concepts), model=bert).normalize(["colds"])
+    (result,) = Normalizer.build(Ontology(concepts), model=bert).normalize(["colds"], ranker="cosine")
     assert (result.concept_id, result.flags) == ("C077", ("shared_name",))
 
 
@@ -124,6 +126,7 @@ def test_the_ontology_comes_back_whole_and_obsolete_terms_never_answer(tmp_path,
         (["a"], {"top_k": 0}, "top_k"),
         (["a"], {"sources": ["names"]}, "Unknown sources"),
         (["a"], {"ranker": "best"}, "Unknown ranker"),
+        (["a"], {"precision": 95}, "between 0 and 1"),
     ],
 )
 def test_bad_arguments(normalizer, texts, options, message):
@@ -139,6 +142,6 @@ def test_a_source_that_the_index_lacks(bert):
 def test_text_that_the_model_cannot_read_is_flagged(bert, caplog):
     normalizer = Normalizer.build(ontology_of(A="头痛", B="咳嗽"), [("odd\ud800", "A", None)], model=bert)
     assert "characters of 2 concept names" in caplog.text
-    known, unknown = normalizer.normalize(["咳嗽", "呕吐"])
+    known, unknown = normalizer.normalize(["咳嗽", "呕吐"], ranker="cosine")
     assert (known.concept_id, known.score, known.flags) == ("B", 1, ())
     assert (unknown.score < 1, unknown.flags) == (True, ("unknown_characters", "tie"))

@@ -6,7 +6,7 @@ from random import Random
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.negatives import hierarchy_negatives, mined_negatives, random_negatives
 from retriever.contrastive.recipe import Recipe
-from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs
+from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs, with_fellows
 from retriever.encoders.encoder import Encoder
 from retriever.noise import vary
 
@@ -21,11 +21,13 @@ def draw_epoch(
         drawn = list(sampler(corpus, stage, random))
         if stage == "op" and recipe.parents:
             drawn += parent_pairs(corpus, recipe.parents, random)
+        # Pretraining sets terms against terms. Fine-tuning sets a mention against whatever it may be paired with.
+        pool = corpus.items if stage == "op" else corpus.names
+        if stage == "ft" and recipe.ft_fellows:
+            drawn = with_fellows(drawn, corpus, recipe.ft_fellows, random)
+            pool = [*pool, *dict.fromkeys(corpus.mentions)]
         if recipe.negatives != "none":
-            # Fine-tuning sets a mention against names, as it is answered; pretraining sets terms against terms.
-            drawn = _with_negatives(
-                drawn, corpus, corpus.items if stage == "op" else corpus.names, recipe, random, encoder
-            )
+            drawn = _with_negatives(drawn, corpus, pool, recipe, random, encoder)
         groups += [[_varied(sample, corpus, recipe, random) for sample in group] for group in drawn]
     random.shuffle(groups)
     return [sample for group in groups for sample in group]

@@ -39,6 +39,7 @@ class Recipe:
     negatives: str = "mined"
     negatives_per_anchor: int = 1
     parents: float = 0.5
+    ft_fellows: float = 0.5
     noise: float = 0.2
     loss: str = "infonce"
     miner: str = "none"
@@ -75,8 +76,8 @@ class Recipe:
                 raise RetrieverError(f"{name} must be {least}, not {value}.")
             if name in _SHARES and value >= 1:
                 raise RetrieverError(f"{name} is a share, so it must be below 1, not {value}.")
-        if max(self.parents, self.noise) > 1:
-            raise RetrieverError("parents and noise are probabilities, so neither can be more than 1.")
+        if max(self.parents, self.ft_fellows, self.noise) > 1:
+            raise RetrieverError("parents, ft_fellows and noise are probabilities, so none can be more than 1.")
         if self.parents and self.loss != "infonce":
             raise RetrieverError(f"The {self.loss} loss would pull siblings together with parent pairs. Set parents=0.")
         if self.loss == "infonce" and self.miner != "none":
@@ -109,10 +110,10 @@ class Recipe:
                     values[field] = _parse(field, kinds[field], text.strip())
         if values.get("loss", self.loss) != "infonce":
             values.setdefault("parents", 0.0)
-        # A sampler brings its own kinds of sample: the originals have no drawn negatives, parents or noise.
+        # A sampler brings its own kinds of sample: the originals have no drawn negatives, parents, fellows or noise.
         if values.get("sampler", self.sampler) != self.sampler:
             home = PRESETS.get(values["sampler"], PRESETS["default"])
-            values = {"negatives": home.negatives, "parents": home.parents, "noise": home.noise} | values
+            values = {name: getattr(home, name) for name in ("negatives", "parents", "ft_fellows", "noise")} | values
         if values.get("loss") == "infonce":
             values.setdefault("miner", "none")
         return replace(self, **values)
@@ -122,6 +123,7 @@ _ORIGINAL = Recipe(
     negatives="none",
     noise=0.0,
     parents=0.0,
+    ft_fellows=0.0,
     op_blend=0.0,
     ft_blend=0.0,
     loss="multi-similarity",

@@ -104,6 +104,21 @@ def parent_pairs(corpus: Corpus, share: float, random: Random) -> Iterator[list[
             ]
 
 
+def with_fellows(groups: list[list[Sample]], corpus: Corpus, share: float, random: Random) -> list[list[Sample]]:
+    """Some mentions get another mention of their concept for a partner, since a new text is compared with those too."""
+    fellows: dict[str, list[Item]] = defaultdict(list)
+    for mention in dict.fromkeys(corpus.mentions):
+        fellows[mention.concept].append(mention)
+
+    def paired(sample: Sample) -> Sample:
+        if sample.kind != "positive":
+            return sample
+        fellow = random.choice(fellows[sample.anchor.concept])
+        return sample._replace(other=fellow) if fellow != sample.anchor and random.random() < share else sample
+
+    return [[paired(sample) for sample in group] for group in groups]
+
+
 SAMPLERS: dict[str, Sampler] = {"triplet": triplet, "sapbert": sapbert, "coder": coder}
 
 

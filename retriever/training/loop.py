@@ -15,6 +15,8 @@ from retriever.training.job import OUT_OF_TIME
 from retriever.training.state import Progress, Tensors
 
 _STEPS_PER_RECORD = 10
+# About the deviation of one row's change in score from one epoch to the next.
+_CHANCE = 0.2
 
 
 class NothingToLearn(RetrieverError):
@@ -128,7 +130,7 @@ class Loop:
     def _keep_best(self) -> dict[str, Any]:
         """Take the best weights and blend them with the starting ones, unless that loses all that they gained."""
         scores, blend = self._records("validation"), self._recipe.blend(self._task.stage)
-        best = max(scores, key=lambda record: record["score"], default=None)
+        best = _best_of(scores) if scores else None
         trained = self._best or self._snapshot()
         gained = best is None or best is not scores[0]
         if blend and gained:
@@ -218,7 +220,7 @@ class Loop:
         scores = self._hardware.agree(self._task.validate())
         if scores is None:
             return
-        if all(scores["score"] > record["score"] for record in self._records("validation")):
+        if _best_of([*self._records("validation"), scores]) is scores:
             self._best = self._snapshot()
         self._record("validation", state.epoch + (state.position / len(state.plan) if state.plan else 0), scores)
 
@@ -244,6 +246,16 @@ class Loop:
         self._hooks.checkpoint(
             self._state, {"weights": self._parameters, "optimizer": moments, "start": self.start, "best": self._best}
         )
+
+
+def _best_of(scores: list[dict[str, Any]]) -> dict[str, Any]:
+    """The latest that beats the start and is within chance of the highest. A few rows would pick an epoch by luck.
+
+    >>> _best_of([{"score": score, "overall": {"n": 100}} for score in (0.5, 0.8, 0.79, 0.7)])["score"]
+    0.79
+    """
+    least = max(record["score"] for record in scores) - _CHANCE / math.sqrt(scores[0]["overall"]["n"])
+    return next((r for r in reversed(scores) if r["score"] >= least and r["score"] > scores[0]["score"]), scores[0])
 
 
 def rate_factor(done: float, recipe: Recipe) -> float:

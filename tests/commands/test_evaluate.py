@@ -24,12 +24,15 @@ rash,
 @pytest.fixture
 def evaluate(run, index):
     Path("test.csv").write_text(CODED)
-    return lambda *options, **keywords: run("evaluate", "--index", index, "test.csv", *options, **keywords)
+    return lambda *options, **keywords: run(
+        "evaluate", "--index", index, "test.csv", "--ranker=cosine", *options, **keywords
+    )
 
 
 def test_scores(evaluate):
     result = evaluate("--json")
     scores = json.loads(result.stdout)
+    assert (scores["in"].pop("accuracy_interval"), scores["out"].pop("accuracy_interval")[0]) == ([1, 1], 0)
     assert scores["in"] == {"n": 3, "accuracy": 1, "accuracy_at_5": 1, "mrr": 1, "f1": 1}
     # Right: two of six. At rank 2: the two with "cold". Labels: 2 hit, 4 gold and 2 predicted that are never hit.
     assert scores["out"] == pytest.approx(
@@ -43,7 +46,7 @@ def test_scores(evaluate):
 
 def test_train_decides_what_is_in(evaluate):
     Path("train.csv").write_text("text,concept\nbrr,Chills\n")
-    assert evaluate("--train", "train.csv").stdout.splitlines()[2].split() == [
+    assert evaluate("--train", "train.csv").stdout.splitlines()[2].split()[:6] == [
         "IN",
         "1",
         "0.0%",

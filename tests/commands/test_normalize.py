@@ -20,7 +20,7 @@ def tsv(result):
 
 
 def test_arguments(run, index):
-    assert run("normalize", "--index", index, "Weakness", "").stdout.splitlines() == [
+    assert run("normalize", "--index", index, "--ranker", "cosine", "Weakness", "").stdout.splitlines() == [
         "\t".join(["text", *OURS]),
         "Weakness\t007\tAsthenia\t1.0\t\treview\tweakness\tsynonym\t",
         "\t\t\t\t\tno_match\t\t\tempty_text",
@@ -29,7 +29,10 @@ def test_arguments(run, index):
 
 def test_a_files_rows_and_columns_are_kept(run, index):
     Path("in.csv").write_text("Case;Verbatim;Score\n007;rash;NA\n008;;1\n007;rash;=1+1\n", encoding="utf-16")
-    assert "3 texts, 1 with no match" in run("normalize", "--index", index, "-i", "in.csv", "-o", "out.xlsx").stderr
+    assert (
+        "3 texts (2 auto, 0 review, 1 no_match)"
+        in run("normalize", "--index", index, "-i", "in.csv", "-o", "out.xlsx").stderr
+    )
     header, *rows = openpyxl.load_workbook("out.xlsx").active.iter_rows()
     assert [cell.value for cell in header[:6]] == ["Case", "Verbatim", "Score", *OURS[:2], "retriever_score"]
     assert [(row[0].value, row[2].value, row[3].value) for row in rows] == [
@@ -60,7 +63,7 @@ def test_top_k_repeats_flat_rows_and_nests_in_json_lines(run, index):
     ]
     cold, empty = map(json.loads, run(*arguments, "--format", "jsonl").stdout.splitlines())
     assert [candidate["concept_id"] for candidate in cold["candidates"]] == ["010", "011"]
-    assert (cold["confidence"], cold["flags"], empty["candidates"]) == (None, ["shared_name"], [])
+    assert (cold["confidence"], cold["flags"], empty["candidates"]) == (0.5, ["shared_name"], [])
 
 
 def test_the_input_is_not_overwritten_and_a_locked_output_is_named(run, index):

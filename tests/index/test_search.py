@@ -47,15 +47,15 @@ def test_top_k_counts_concepts(kind, top_k, monkeypatch):
 
 def test_ann_answers_do_not_depend_on_the_batch_or_run_short():
     index = Index.build(ONTOLOGY, [], Clustered(), "ann", 0)
-    index.ann._index.nprobe = 1
+    index.segments["terms"].ann._index.nprobe = 1
     assert search(index, QUERIES, 3) == [search(index, [text], 3)[0] for text in QUERIES]
     assert search(index, QUERIES[:1], 150) == [by_brute_force(QUERIES[0], 150)]
 
 
 def test_size_chooses_the_search(monkeypatch):
-    assert Index.build(ONTOLOGY, [], Clustered(), "auto", 0).ann is None
+    assert Index.build(ONTOLOGY, [], Clustered(), "auto", 0).segments["terms"].ann is None
     monkeypatch.setattr(index_module, "ANN_FROM", 1000)
-    assert Index.build(ONTOLOGY, [], Clustered(), "auto", 0).ann is not None
+    assert Index.build(ONTOLOGY, [], Clustered(), "auto", 0).segments["terms"].ann is not None
 
 
 def test_a_tiny_ann_index_survives_saving_and_invents_no_neighbours(tmp_path, bert):

@@ -43,8 +43,8 @@ def test_info_checks_the_files_that_a_query_does_not_read(run, copy):
 
 def test_newer_versions_are_refused_by_name(copy):
     manifest = read_manifest(copy)
-    replace(manifest, parts={**manifest.parts, "vectors": replace(manifest.parts["vectors"], version=9)}).write()
-    with pytest.raises(RetrieverError, match="vectors version 9"):
+    replace(manifest, parts={**manifest.parts, "terms": replace(manifest.parts["terms"], version=9)}).write()
+    with pytest.raises(RetrieverError, match="terms version 9"):
         Normalizer.load(copy)
     replace(manifest, about={**manifest.about, "folding": 9}).write()
     with pytest.raises(RetrieverError, match="text folding version 9"):
@@ -56,7 +56,7 @@ def test_newer_versions_are_refused_by_name(copy):
 
 def test_a_manifest_cannot_point_outside_its_folder(copy):
     manifest = read_manifest(copy)
-    replace(manifest, parts={"vectors": replace(manifest.parts["vectors"], path="../elsewhere")}).write()
+    replace(manifest, parts={"terms": replace(manifest.parts["terms"], path="../elsewhere")}).write()
     with pytest.raises(RetrieverError, match="outside the folder"):
         Normalizer.load(copy)
 

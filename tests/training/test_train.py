@@ -21,7 +21,7 @@ QUICK = ("--epochs", 3, "--batch-size", 32, "--learning-rate", 0.003, "--set", "
 
 @pytest.fixture
 def arguments(corpus, index):
-    return ["train", corpus / "terms.csv", "--examples", corpus / "train.csv", "--model", index, *QUICK]
+    return ["train", corpus / "terms.csv", "--examples", corpus / "train.csv", "--model", index, *QUICK, "--folds", 0]
 
 
 def weights(folder):
@@ -47,7 +47,8 @@ def torchrun(*arguments):
 
 
 def scores(run, corpus, folder):
-    return json.loads(run("evaluate", "--index", folder, corpus / "test.csv", "--sources", "name", "--json").stdout)
+    options = ("--ranker", "cosine", "--sources", "name", "--json")
+    return json.loads(run("evaluate", "--index", folder, corpus / "test.csv", *options).stdout)
 
 
 def test_training_gives_a_better_index_with_a_plain_encoder_and_a_card(run, arguments, corpus, index):
@@ -59,7 +60,7 @@ def test_training_gives_a_better_index_with_a_plain_encoder_and_a_card(run, argu
     assert after["overall"]["accuracy"] > before["overall"]["accuracy"] + 0.3
 
     texts = ["weak knees", "zap me of all energy"]
-    ours = Normalizer.load("trained")._encoder.encode(texts)
+    ours = Normalizer.load("trained")._contents.encoder.encode(texts)
     np.testing.assert_allclose(SentenceTransformer("trained/encoder").encode(texts), ours, atol=1e-5)
     card = Path("trained/encoder/README.md").read_text()
     assert all(fact in card for fact in ("`train.csv`, 240 rows", "`learning_rate=0.003`", "| Kept (epoch"))
@@ -68,6 +69,7 @@ def test_training_gives_a_better_index_with_a_plain_encoder_and_a_card(run, argu
         (s, k) for s in ("op", "ft") for k in ("train", "validation", "blend")
     }
     assert "OP on terms (held-out accuracy" in run("info", "trained").stdout
+    assert "calibrated on 24 coded texts" in run("info", "trained").stdout
     assert not Path("trained.training").exists()
 
     # What the encoder learned from still counts as IN in an index without examples.

@@ -1,0 +1,67 @@
+import math
+
+import numpy as np
+import pytest
+from samples import ontology_of
+
+from retriever import Normalizer
+from retriever.index import lexical
+from retriever.index.spelling import Spelling, fit_weights
+
+TEXTS = ["headache", "head pain", "pain in head", "back pain", "rash", "?"]
+
+
+def test_trigram_scores_are_the_cosines_of_tf_idf():
+    def grams(text):
+        return {f" {word} "[at : at + 3] for word in text.strip("?").split() for at in range(len(word))}
+
+    def vector(text):
+        own = {gram: math.log(7 / (1 + sum(gram in grams(other) for other in TEXTS))) + 1 for gram in grams(text)}
+        return {gram: weight / math.hypot(*own.values()) for gram, weight in own.items()}
+
+    weights = fit_weights(TEXTS)
+    scores = Spelling.of(["pains head"], weights).grams @ Spelling.of(TEXTS, weights).grams.T
+    expected = [
+        sum(weight * vector(text).get(gram, 0) for gram, weight in vector("pains head").items()) for text in TEXTS
+    ]
+    np.testing.assert_allclose(scores.toarray()[0], expected, atol=1e-6)
+
+
+def test_a_shortlist_reads_the_rarest_trigrams_and_keeps_to_what_is_allowed(monkeypatch):
+    weights = fit_weights(TEXTS)
+    postings, queries = Spelling.of(TEXTS, weights).grams.T.tocsr(), Spelling.of(["back pain", "!"], weights).grams
+
+    def found(allowed=None):
+        return [sorted(rows) for rows in lexical.lexical_shortlist(postings, queries, 3, allowed).tolist()]
+
+    assert found() == [[1, 2, 3], [-1, -1, -1]]
+    assert found(np.arange(6) != 3)[0] == [-1, 1, 2]
+    monkeypatch.setattr(lexical, "_POSTINGS_READ", 2)
+    assert found()[0] == [-1, -1, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "concept"),
+    [
+        ("hedache", "headache"),
+        ("headahce", "headache"),
+        ("diarrhea", "diarrhoea"),
+        ("hyperkalemia", "hyper"),
+        ("pain, abdominal", "abdominal"),
+        ("ALL", "leukaemia"),
+        ("all", "all"),
+        ("HEADACHE", "headache"),
+    ],
+)
+def test_spelling_order_and_case(clinic, text, concept):
+    assert clinic.normalize(text)[0].concept_id == concept
+
+
+def test_a_code_finds_its_concept_for_review(clinic):
+    (result,) = clinic.normalize("e11.9")
+    assert (result.concept_name, result.flags, result.decision) == ("Gout", ("code",), "review")
+
+
+def test_capitals_mean_nothing_in_an_ontology_that_is_all_capitals(bert):
+    normalizer = Normalizer.build(ontology_of(A="RASH", B="BACK PAIN", C="DRY MOUTH"), model=bert)
+    assert [(r.concept_id, r.decision) for r in normalizer.normalize(["rash", "RASH"])] == [("A", "auto")] * 2
