@@ -13,12 +13,11 @@ RECIPES = (
     "loss=multi-similarity",
     "loss=circle",
     "loss=triplet",
+    "ft_fellows=0",
     "negatives=hierarchy",
     "negatives=none",
     "sampler=sapbert",
     "sampler=coder",
-    "sapbert",
-    "coder",
 )
 
 
@@ -44,35 +43,18 @@ def main() -> None:
     write_split(arguments.data / "cadec/run_0/train.csv", split)
     # The last weights are kept, since the quarter that is held out here takes the place of validation.
     names = {f"{name},validation=0": name for name in arguments.recipe or RECIPES}
-    grid = [
-        "--dataset",
-        split,
-        "--work",
-        arguments.work,
-        "--strategy",
-        "untrained",
-        "--strategy",
-        "ft",
-        "--baseline",
-        2,
-    ]
-    recipes = [word for name in names for word in ("--recipe", name)]
-    rows = json.loads(retriever("cross-eval", arguments.data / "reactions/vocabulary.tsv", *grid, *recipes, "--json"))[
-        "rows"
-    ]
-    full = {row["system"]: row for row in rows if row["ranking"] == "full"}
+    grid = [arguments.data / "reactions/vocabulary.tsv", "--dataset", split, "--work", arguments.work, "--folds", 0]
+    grid += ["--strategy", "untrained", "--strategy", "ft", "--baseline", 2, "--json"]
+    grid += [word for name in names for word in ("--recipe", name)]
+    rows = json.loads(retriever("cross-eval", *grid))["rows"]
     print(f"{rows[0]['overall']['n']} rows, {rows[0]['out']['n']} of them OUT")
-    print("| Recipe | IN | OUT | Overall | Against the first | Full system |\n|" + "---|" * 6)
+    print("| Recipe | IN | OUT | Overall | Against the first |\n|" + "---|" * 5)
     for row in (row for row in rows if row["ranking"] == "names"):
         shares = [f"{100 * scores['accuracy']['mean']:.1f}" for scores in (row["in"], row["out"], row["overall"])]
         gap = row["overall"]["difference"]
         interval = "{:+.1f} ({:+.1f}, {:+.1f})".format(*(100 * value for value in gap.values())) if gap else "-"
         name = f"`{names[row['recipe']]}`" if row["recipe"] in names else "untrained"
-        print(
-            "|",
-            " | ".join([name, *shares, interval, f"{100 * full[row['system']]['overall']['accuracy']['mean']:.1f}"]),
-            "|",
-        )
+        print("|", " | ".join([name, *shares, interval]), "|")
 
 
 if __name__ == "__main__":
