@@ -53,17 +53,23 @@ class Contents:
         for part in self.stored.parts:
             writer.copy(part)
 
-    def example_files(self) -> list[Mapping[str, Any]]:
-        """The files that the index or its encoder has learned from."""
-        trained = (file for stage in self.stored.stages if stage["learned"] for file in stage["examples"])
-        return [*self.about["examples"], *self.about["added_files"], *trained]
+    def learned_from(self, examples: Sequence[Example]) -> str | None:
+        """The name of a file among these examples that the index was built or its encoder fine-tuned with."""
+        known = {file["sha256"] for file in (*self.about["examples"], *self._trained_on())}
+        return next((str(f["file"] or "these examples") for f in digests(examples) if f["sha256"] in known), None)
 
-    def with_index(self, index: Index, kind: str, examples: Sequence[Example], count: int) -> "Contents":
-        """After `count` of these examples were "added" or "withdrawn"."""
-        about = {**self.about, "entries": index.counts, kind: self.about[kind] + count}
-        if kind == "added":
-            about["added_files"] = [*self.about["added_files"], *(file for file in digests(examples) if file["file"])]
-        return replace(self, index=index, about=about)
+    def knows_more(self) -> bool:
+        """Whether the encoder was fine-tuned on examples that the index may lack."""
+        return bool({file["sha256"] for file in self._trained_on()} - {f["sha256"] for f in self.about["examples"]})
+
+    def _trained_on(self) -> list[Mapping[str, Any]]:
+        return [file for stage in self.stored.stages if stage["learned"] for file in stage["examples"]]
+
+    def with_index(self, index: Index, change: int) -> "Contents":
+        """After `change` examples were added or, if it is negative, withdrawn."""
+        kind = "added" if change > 0 else "withdrawn"
+        counts = {kind: self.about[kind] + abs(change), "examples_used": self.about["examples_used"] + change}
+        return replace(self, index=index, about={**self.about, "entries": index.counts, **counts})
 
 
 def assemble(
@@ -90,9 +96,8 @@ def assemble(
         "details": detail_columns(ontology),
         "entries": index.counts,
         "examples": digests(given),
-        "examples_used": len({id(item.example) for item in coded}),
+        "examples_used": len(coded),
         "added": 0,
-        "added_files": [],
         "withdrawn": 0,
         "folding": FOLDING_VERSION,
         "seed": _SEED,

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from retriever.assembly import Contents, assemble
 from retriever.datasets.coding import Coded, code_examples, report
-from retriever.datasets.example import ExampleLike, as_examples, as_text, digests
+from retriever.datasets.example import ExampleLike, as_examples, as_text
 from retriever.encoders.checkpoints import DEFAULT_MODEL
 from retriever.encoders.stored import find_encoder
 from retriever.errors import RetrieverError
@@ -118,23 +118,24 @@ class Normalizer:
 
     def add_examples(self, examples: Iterable[ExampleLike]) -> int:
         """Use these examples from the next query on, and return how many were new. `save` keeps them."""
-        return self._change(examples, changes.add_examples, "already in the index", "added")
+        return self._change(examples, changes.add_examples, "already in the index")
 
     def withdraw_examples(self, examples: Iterable[ExampleLike]) -> int:
-        """Stop using these examples, and return how many were found. One with no document stands for all."""
-        return self._change(examples, changes.withdraw_examples, "not in the index", "withdrawn")
+        """Stop using these examples, and return how many of the index's went."""
+        return self._change(examples, changes.withdraw_examples, "not in the index")
 
     def calibrate(self, sample: Iterable[ExampleLike]) -> None:
         """Set the confidence and the thresholds by labelled texts that are not among the examples. `save` keeps it."""
         given = as_examples(sample)
         with self._changing:
             contents = self._contents
-            known = {file["sha256"] for file in contents.example_files()}
-            if repeated := [file["file"] for file in digests(given) if file["sha256"] in known]:
+            if file := contents.learned_from(given):
                 raise RetrieverError(
-                    f"The index has learned from {repeated[0] or 'these examples'}, so they cannot show how it does "
-                    "on new texts. Calibrate on another sample."
+                    f"The index has learned from {file}, which cannot show how it does on new texts. "
+                    "Calibrate on another sample."
                 )
+            if contents.knows_more():
+                logger.warning("The encoder was fine-tuned on other examples too. The sample must hold none of them.")
             ranker = calibrate_on(contents.ranker, contents.index, contents.encoder, self.ontology, given)
             self._contents = replace(contents, ranker=ranker)
 
@@ -151,17 +152,15 @@ class Normalizer:
             normalizer._contents.save(writer)
         return outcome
 
-    def _change(self, examples: Iterable[ExampleLike], apply: changes.Change, why_not: str, kind: str) -> int:
+    def _change(self, examples: Iterable[ExampleLike], apply: changes.Change, why_not: str) -> int:
         given = as_examples(examples)
         coded = code_examples(given, self._labels) if given else []
         with self._changing:
             index, idle = apply(self._contents.index, coded, self._contents.encoder)
             report(list({id(item.example): item.example for item in idle}.values()), why_not)
-            idle_ids = set(map(id, idle))
-            count = len({id(item.example) for item in coded if id(item) not in idle_ids})
-            if count:
-                self._contents = self._contents.with_index(index, kind, given, count)
-        return count
+            if change := int(index.example_counts.sum() - self._contents.index.example_counts.sum()):
+                self._contents = self._contents.with_index(index, change)
+        return abs(change)
 
     @cached_property
     def _labels(self) -> Labels:

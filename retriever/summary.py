@@ -81,7 +81,7 @@ def auto_line(ranker: Mapping[str, Any]) -> str:
     def worded(rule: Mapping[str, Any]) -> str:
         if rule["rule"] == "threshold":
             return f"from confidence {rule['threshold']:.2f} ({rule['coverage']:.0%} of held-out texts)"
-        return "only exact matches" if rule["rule"] == "exact" else "nothing"
+        return "nothing"
 
     return "; ".join(f"at precision {rule['precision']}, {worded(rule)}" for rule in ranker["auto"])
 

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @options.own_index
 @click.option("--examples", "more", multiple=True, metavar="FILE", help="The same as FILE.")
-@click.option("--withdraw", is_flag=True, help="Take these examples out instead.")
+@click.option("--withdraw", is_flag=True, help="Take them out instead: from their document or, without one, from all.")
 @options.device
 @options.layout("text", "label", "document")
 def command(
@@ -32,4 +32,9 @@ def command(
     examples = read_examples([*files, *more], layout)
     change = Normalizer.withdraw_examples if withdraw else Normalizer.add_examples
     count = Normalizer._update(index, device, lambda normalizer: change(normalizer, examples))
-    logger.info("Withdrew %s from %s." if withdraw else "Added %s to %s.", counted(count, "example"), index)
+    done = (
+        "Withdrew %s from %s. Their text stays in the folder until it is built again."
+        if withdraw
+        else "Added %s to %s."
+    )
+    logger.info(done, counted(count, "example"), index)

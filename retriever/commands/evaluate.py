@@ -1,6 +1,7 @@
 """`retriever evaluate`"""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from retriever.eval.predictions import COLUMNS, prediction_cells
 from retriever.eval.trust import full_scores
 from retriever.tables import merge_headers, plan_output, write_table
 from retriever.wording import counted
+
+logger = logging.getLogger(__name__)
 
 _TITLES = {"overall": "overall", "in": "IN", "out": "OUT", "new_text": "new text"}
 
@@ -55,7 +58,10 @@ def command(
     table = read_coded(file, layout)
     seen = read_examples(train, layout) if train else None
     normalizer = options.open_index(index, device)
-    judged = judge(normalizer, examples_of(table), train=seen, sources=sources, ranker=ranker, precision=precision)
+    examples = examples_of(table)
+    if normalizer._contents.learned_from(examples):
+        logger.warning("The index has learned from %s, so these scores say nothing of new texts.", table.name)
+    judged = judge(normalizer, examples, train=seen, sources=sources, ranker=ranker, precision=precision)
     scores = full_scores(judged, precision)
     click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(_lines(scores)))
     if destination:

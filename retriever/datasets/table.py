@@ -1,5 +1,7 @@
 """Find the texts and the coded examples in users' tables."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +9,8 @@ from pathlib import Path
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
 from retriever.tables import Column, Table, TableOptions, read_table
+
+logger = logging.getLogger(__name__)
 
 _TEXT = ("mention", "verbatim", "verbatim_term", "reported_term", "aeterm", "ae", "phrase", "source_name", "texts")
 _LABEL = ("label", "concept_id", "code", "term", "preferred_term", "pt", "pt_code", "pt_name", "aedecod")
@@ -45,10 +49,17 @@ def examples_of(table: Table) -> list[Example]:
 
 
 def read_examples(files: Iterable[str | Path], layout: Layout) -> list[Example]:
-    examples = []
+    examples: list[Example] = []
+    names: dict[frozenset[tuple[Example, int]], str] = {}
     for file in files:
         table = read_coded(file, layout)
         if not table.rows:
             raise RetrieverError(f"{table.name} has a header but no rows.")
-        examples += examples_of(table)
+        own = examples_of(table)
+        # A copy would vouch for each of its rows when that row is held out.
+        if (rows := frozenset(Counter(own).items())) in names:
+            logger.warning("%s is left out, since it has the same rows as %s.", table.name, names[rows])
+        else:
+            names[rows] = table.name
+            examples += own
     return examples

@@ -110,6 +110,12 @@ class Catalog:
     def entries_with_texts(self, folded: Iterable[str]) -> dict[int, Entry]:
         return self._entries("folded IN (SELECT value FROM json_each(?))", json.dumps(list(folded)))
 
+    def term_owners(self, folded: Iterable[str]) -> dict[str, str]:
+        """For each text that is a name or a synonym, the first of its concepts."""
+        condition = "source != 'example' AND folded IN (SELECT value FROM json_each(?))"
+        statement = f"SELECT folded, min(concept_id) FROM entries WHERE {condition} GROUP BY folded"
+        return dict(self._query(statement, json.dumps(list(folded))))
+
     def named_by_codes(self, folded: Iterable[str]) -> dict[str, str]:
         """For each text that is the id or code of one term, that term's name."""
         statement = "SELECT code, name FROM codes WHERE code IN (SELECT value FROM json_each(?)) GROUP BY code"

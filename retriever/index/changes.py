@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -19,26 +20,36 @@ Change = Callable[[Index, Sequence[Coded], Encoder], tuple[Index, list[Coded]]]
 
 
 def add_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
-    """The new index, and the examples that it had already: the same text and concept from the same document."""
+    """The new index, and the examples that it had already: from the same document, or the same line of a file."""
     groups = _groups(index, examples)
-    had = {(key, coded.example.document) for key, group in groups.items() for coded in group if coded.example.document}
+    had = {_origin(coded) for group in groups.values() for coded in group} - {None}
     repeats: list[Coded] = []
     for coded in examples:
-        (repeats if (_key(coded), coded.example.document) in had else groups[_key(coded)]).append(coded)
+        (repeats if _origin(coded) in had else groups[_key(coded)]).append(coded)
     return _changed(index, groups, encoder), repeats
 
 
 def withdraw_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
-    """The new index, and the examples that it lacked. One with no document withdraws its text from all documents."""
+    """The new index, and the examples that it lacked.
+
+    A row with no document takes those with none, so that it undoes its own addition. Failing those, it takes all.
+    """
     groups = _groups(index, examples)
+    documents = {key: {coded.example.document for coded in group} for key, group in groups.items()}
     missing = []
-    before = dict(groups)
     for coded in examples:
         key, document = _key(coded), coded.example.document
-        groups[key] = [other for other in groups[key] if document and other.example.document != document]
-        if not any(document in ("", other.example.document) for other in before[key]):
+        taken = documents[key] & {document} or (set() if document else documents[key])
+        groups[key] = [other for other in groups[key] if other.example.document not in taken]
+        if not taken:
             missing.append(coded)
     return _changed(index, groups, encoder), missing
+
+
+def _origin(coded: Coded) -> object:
+    example = coded.example
+    where = example.document or (example.file and (Path(example.file).name, example.line))
+    return (_key(coded), where) if where else None
 
 
 def _key(coded: Coded) -> Key:

@@ -10,7 +10,7 @@ _AXES = (
         "increas* elevat* high higher raised rise rising gain gained gaining excess* hyper* overactiv*",
         "decreas* reduc* low lowered loss lost losing drop dropped lack diminish* deficien* hypo* underactiv*",
     ),
-    ("left", "right"),
+    ("left lt", "right rt"),
     ("upper superior", "lower inferior"),
     ("unilateral", "bilateral"),
     ("anterior", "posterior"),
@@ -29,6 +29,8 @@ _AXES = (
     ("early premature", "late delayed"),
     ("hot heat warm", "cold"),
     ("overdos* overweight", "underdos* underweight"),
+    ("internal", "external"),
+    ("improv* better", "worse* aggravat*"),
 )
 _POLES = [
     re.compile("|".join(word.replace("*", ".*") for word in pole.split())).fullmatch for axis in _AXES for pole in axis
@@ -51,10 +53,12 @@ _SPELLED = (
     "xiii",
 )
 _VALUES = {word: str(value) for value, words in enumerate(_SPELLED, 1) for word in words.split()}
-# "i", "v", "x" and "one" are numerals only after a word that counts.
+_COUNTERS = ("type", "grade", "stage", "class", "factor", "group", "vitamin", "hepatitis", "influenza", "ophilia")
+# A letter or "one" counts only after a word that it sorts ("vitamin k"), and "v" and "x" also at the end.
 _NUMBER = re.compile(
-    r"\d+(?:\.\d+)?|(?:(?<=type )|(?<=grade )|(?<=stage )|(?<=class )|(?<=factor ))(?:[ivx]|one)\b"
+    rf"\d+(?:\.\d+)?(?:[abc]\b)?|(?:{'|'.join(f'(?<={word} )' for word in _COUNTERS)})(?:[a-z]|i[abc]|one)\b"
     rf"|\b(?:{'|'.join(word for word in _VALUES if word not in ('i', 'v', 'x', 'one'))})\b"
+    r"|\b(?:ii|iii|iv)[abc]\b|(?<= )[vx]$"
 )
 
 
@@ -72,7 +76,12 @@ def opposed(ours: Any, theirs: Any) -> Any:
 
 def numbers_in(folded: str) -> frozenset[str]:
     """
-    >>> sorted(numbers_in("i have type i, not ii, and b12"))
-    ['1', '12', '2']
+    >>> sorted(numbers_in("i have type i, not iia, and a lack of vitamin b12 or vitamin k"))
+    ['1', '12', '2a', 'k']
     """
-    return frozenset(_VALUES.get(found, found) for found in _NUMBER.findall(folded))
+    return frozenset(map(_value, _NUMBER.findall(folded)))
+
+
+def _value(number: str) -> str:
+    stem = number.rstrip("abc")
+    return _VALUES.get(number) or _VALUES.get(stem, stem) + number[len(stem) :]

@@ -1,6 +1,7 @@
 """From ordered concepts to a flagged result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from retriever.index.index import Index
 from retriever.index.search import Hit
 from retriever.ontology.concept import Concept
 from retriever.ontology.ontology import Ontology
+from retriever.ranking.composites import halves
 from retriever.ranking.flags import Match, flags_of
 from retriever.ranking.queries import View
 from retriever.ranking.result import Candidate, Result
@@ -26,14 +28,22 @@ def detail_columns(ontology: Ontology) -> list[str]:
 
 def flag_answers(view: View, texts: Sequence[str], capitals: Sequence[bool], rows: Rows) -> list[tuple[str, ...]]:
     """The flags of each folded text, given the row of the entry that it matched."""
-    found = view.index.entries(rows.tolist())
+    index = view.index
+    found = index.entries(rows.tolist())
     entries = [found[row] for row in rows.tolist()]
-    namesakes = view.entries([entry.folded for entry in entries])
-    differs = (view.index.traits.abbreviations[rows] & ~np.array(capitals)).tolist()
+    # A rival counts even if its source is not searched.
+    namesakes = replace(view, allowed=index.allowed()).entries([entry.folded for entry in entries])
+    differs = (index.traits.abbreviations[rows] & ~np.array(capitals)).tolist()
     return [
-        flags_of(Match(text, view.index.catalog.concept(entry.concept_id), entry, same.values(), case_differs))
-        for text, entry, same, case_differs in zip(texts, entries, namesakes, differs, strict=True)
+        flags_of(Match(text, index.catalog.concept(entry.concept_id), entry, same.values(), *facts))
+        for text, entry, same, *facts in zip(texts, entries, namesakes, differs, _two_terms(index, texts), strict=True)
     ]
+
+
+def _two_terms(index: Index, texts: Sequence[str]) -> list[bool]:
+    pairs = [halves(text) for text in texts]
+    owners = index.catalog.term_owners({half for own in pairs for pair in own for half in pair})
+    return [any(a in owners and b in owners and owners[a] != owners[b] for a, b in own) for own in pairs]
 
 
 def result_of(index: Index, hits: Sequence[Hit], query: Vectors, flags: tuple[str, ...]) -> Result:

@@ -61,10 +61,6 @@ class Record:
     rows: Sequence[int]  # How often the document has the text.
     likeness: Sequence[float]  # The lexical similarity to the nearest entry.
 
-    def suffices(self, precision: float) -> bool:
-        """Whether there are enough rows to show this precision, were they all right."""
-        return len(self.rows) >= LEAST_ROWS and _lower_bound(1.0, self.flagged.count(False)) >= precision
-
     def threshold(self, precision: float) -> float:
         """The lowest confidence from which unflagged answers had this precision, with a margin. Infinite if none."""
         confidence = np.array(self.confidence)

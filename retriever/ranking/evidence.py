@@ -86,7 +86,7 @@ def weigh(queries: Queries) -> Evidence:
     features |= {
         "exact": tiers > 0,
         "loose_synonym": index.traits.loose[best],
-        "case_differs": index.traits.abbreviations[best] & ~queries.capitals[:, None],
+        "case_differs": index.traits.abbreviations[best] & ~queries.capitals[:, None] & (best == term),
     }
     present = found.concepts >= 0
     features = {name: np.where(present, values, 0).astype(np.float32) for name, values in features.items()}

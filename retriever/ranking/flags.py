@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
+from functools import lru_cache
 
 from retriever.folding import fold
 from retriever.index.entries import Entry
-from retriever.index.polarity import numbers_in, opposed, poles_of
-from retriever.index.spelling import words_of
 from retriever.ontology.concept import Concept
 from retriever.ranking.composites import lists_findings
 from retriever.ranking.negation import is_negated
+from retriever.ranking.opposites import narrows, opposes
 
 # A text that was coded hundreds of times is miscoded now and then, which makes it no less sure.
 _AGREEMENT = 0.9
@@ -27,6 +25,7 @@ class Match:
     entry: Entry
     namesakes: Collection[Entry]  # All entries with the entry's text, itself included.
     case_differs: bool  # The entry is an abbreviation, and the text is not written as one.
+    two_terms: bool  # The text is a term of one concept and then a term of another.
 
 
 def flags_of(match: Match) -> tuple[str, ...]:
@@ -36,18 +35,25 @@ def flags_of(match: Match) -> tuple[str, ...]:
 
 def _wording(match: Match) -> dict[str, bool]:
     text, entry, concept = match.text, match.entry, match.concept
-    if text == entry.folded:
-        # Someone has said what this very text means. An example may still be a slip.
-        own = [other for other in match.namesakes if other.concept_id == concept.id]
-        slip = all(other.source == "example" for other in own) and _opposes(text, fold(concept.name))
-        return {"opposite": slip, "abbreviation": match.case_differs and not any(other.votes for other in own)}
-    terms = (concept.name, *(synonym.text for synonym in concept.synonyms))
+    own = [other for other in match.namesakes if other.concept_id == concept.id] if text == entry.folded else []
+    abbreviation = {"abbreviation": match.case_differs and not any(other.votes for other in own)}
+    # A term is taken at its word. An example may be a slip, or one of the findings of its text.
+    if any(other.source != "example" for other in own):
+        return abbreviation
+    terms = _terms(concept)
     return {
         "negation": is_negated(text, entry.folded, terms),
-        "opposite": _opposes(text, entry.folded) or (entry.source != "name" and _opposes(text, fold(concept.name))),
-        "several_findings": lists_findings(text, entry.folded if entry.source != "example" else fold(concept.name)),
-        "abbreviation": match.case_differs,
+        "opposite": opposes(text, entry.folded)
+        or (entry.source != "name" and opposes(text, terms[0]))
+        or (narrows(text, entry.folded) and narrows(text, terms[0])),
+        "several_findings": match.two_terms or lists_findings(text, terms),
+        **abbreviation,
     }
+
+
+@lru_cache(maxsize=4096)
+def _terms(concept: Concept) -> tuple[str, ...]:
+    return tuple(map(fold, (concept.name, *(synonym.text for synonym in concept.synonyms))))
 
 
 def _rivals(match: Match) -> dict[str, bool]:
@@ -62,12 +68,3 @@ def _rivals(match: Match) -> dict[str, bool]:
         "examples_contradict_term": bool(named and votes)
         and (match.concept.id not in named or sum(votes[concept_id] for concept_id in named) < enough),
     }
-
-
-def _opposes(text: str, term: str) -> bool:
-    if opposed(*(reduce(or_, map(poles_of, words_of(each)), 0) for each in (text, term))):
-        return True
-    if not (ours := numbers_in(text)):
-        return False
-    theirs = numbers_in(term)
-    return bool(ours - theirs and theirs - ours)

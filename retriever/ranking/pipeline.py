@@ -69,9 +69,9 @@ class Pipeline:
                 likeness += alike
         for at, text in enumerate(texts):
             if text in named:
-                results[at] = _flagged(results[at], "code")
+                results[at] = flagged(results[at], "code")
             elif not readable(text, self.encoder) and fold(results[at].matched_text or "") != text:
-                results[at] = _flagged(results[at], "unknown_characters")
+                results[at] = flagged(results[at], "unknown_characters")
         return results, likeness
 
     def _codes(self, texts: Sequence[str]) -> dict[str, str]:
@@ -83,7 +83,7 @@ class Pipeline:
     def _watch(self, record: Record, likeness: Sequence[float], threshold: float) -> None:
         if threshold == math.inf:
             logger.warning(
-                "No confidence reached a precision of %g on held-out texts, so nothing is auto. "
+                "The held-out texts do not show a precision of %g at any confidence, so nothing is auto. "
                 "Lower --precision, or add examples.",
                 self.precision,
             )
@@ -99,6 +99,6 @@ def readable(text: str, encoder: TextEncoder) -> bool:
     return text.isascii() or encoder.can_read(text)
 
 
-def _flagged(result: Result, flag: str) -> Result:
+def flagged(result: Result, *flags: str) -> Result:
     decision = "review" if result.decision == "auto" else result.decision
-    return replace(result, flags=(flag, *result.flags), decision=decision)
+    return replace(result, flags=tuple(dict.fromkeys((*flags, *result.flags))), decision=decision)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from retriever.index.exact import Rows
-from retriever.ranking.calibration import Curve, Record, Signals
+from retriever.ranking.calibration import LEAST_ROWS, Curve, Record, Signals
 from retriever.ranking.evidence import Evidence
 from retriever.ranking.model import Floats, Model
 from retriever.store import Part, Writer
@@ -51,7 +51,7 @@ class Ranker:
 
     def threshold(self, precision: float) -> float | None:
         """The least confidence for `auto`, or None if too little was held out to tell."""
-        return self.record.threshold(precision) if self.record and self.record.suffices(precision) else None
+        return self.record.threshold(precision) if self.record and len(self.record.rows) >= LEAST_ROWS else None
 
 
 @cache

@@ -1,7 +1,7 @@
 """Calibrate on a user's labelled sample, without the rows that would flatter the index."""
 
-import logging
 from collections.abc import Sequence
+from statistics import fmean
 
 from retriever.datasets.coding import Coded, code_examples, report
 from retriever.datasets.example import Example
@@ -18,15 +18,16 @@ from retriever.ranking.ranker import Ranker
 from retriever.ranking.trials import Trials
 from retriever.wording import counted
 
-logger = logging.getLogger(__name__)
-
-_SUSPICIOUS = 0.98
+# A sample was drawn from the examples if this share of it repeats them, and far more than held-out texts did.
+_REPEATS = 0.9
+_FAR_MORE = 0.1
 
 
 def calibrate_on(
     ranker: Ranker, index: Index, encoder: Encoder, ontology: Ontology, given: Sequence[Example]
 ) -> Ranker:
-    known = {(coded.example.document, fold(coded.text)) for coded in index.examples()}
+    examples = index.examples()
+    known = {(coded.example.document, fold(coded.text)) for coded in examples}
     fresh: list[Coded] = []
     repeats: list[Coded] = []
     for coded in code_examples(given, Labels(ontology)) if given else ():
@@ -39,10 +40,13 @@ def calibrate_on(
             f"The sample has {counted(len(questions), 'usable text')}, and calibrating takes at least {LEAST_ROWS}. "
             "The index is unchanged."
         )
-    texts = {text for _, text in known}
-    if sum(fold(question.text) in texts for question in questions) >= _SUSPICIOUS * len(questions):
-        logger.warning(
-            "Nearly all of the sample's texts are examples of the index. "
-            "If it was drawn from them, the confidence is now too high."
+    pairs, documents = {(fold(c.text), c.concept_id) for c in examples}, {c.example.document for c in examples}
+    # Where both sides have documents, those have told the rows apart already.
+    share = fmean((fold(c.text), c.concept_id) in pairs and (not c.example.document or "" in documents) for c in fresh)
+    usual = fmean(value >= 0.999 for value in ranker.record.likeness) if ranker.record else 0.0
+    if share >= max(_REPEATS, usual + _FAR_MORE):
+        raise RetrieverError(
+            f"{share:.0%} of the sample's rows are examples of the index, so it cannot show how new texts fare. "
+            "Calibrate on another sample or, if these are new rows, give it and the examples a document column."
         )
     return calibrate(ranker, index, Trials.run(index, questions, encoder))

@@ -7,7 +7,8 @@ from statistics import fmean
 from retriever.folding import fold
 from retriever.index.spelling import Spelling, words_of
 from retriever.ranking.composites import names_one_disease, readings
-from retriever.ranking.pipeline import Pipeline
+from retriever.ranking.negation import ends_in_denial
+from retriever.ranking.pipeline import Pipeline, flagged
 from retriever.ranking.result import Result
 
 # How near in spelling a text must be to an entry to count as that entry.
@@ -23,10 +24,15 @@ def split_composites(pipeline: Pipeline, results: Sequence[Result]) -> list[Resu
     answers = dict(zip(parts, pipeline.answer(parts, watch=False), strict=True))
     fit = _fits(pipeline, list(answers.values()))
 
-    def parts_of(whole: Result) -> tuple[Result, ...]:
-        return tuple(_unsure(answers[part]) for part in _choose(whole, options[whole.text], answers, fit))
+    def split(whole: Result) -> Result:
+        if not options[whole.text] or not (reading := _choose(whole, options[whole.text], answers, fit)):
+            return whole
+        flags = ("negation", "several_findings") if ends_in_denial(fold(whole.text)) else ("several_findings",)
+        # No confidence covers the chance that the text was split wrongly.
+        parts = tuple(flagged(answers[part], *flags) for part in reading)
+        return replace(flagged(whole, "several_findings"), parts=parts)
 
-    return [replace(result, parts=parts_of(result)) if options[result.text] else result for result in results]
+    return list(map(split, results))
 
 
 def _choose(
@@ -34,7 +40,7 @@ def _choose(
 ) -> list[str]:
     """The best reading, or none if the text is better left whole. The last option is the pieces as they stand."""
     plain = options[-1]
-    known = "several_findings" not in whole.flags
+    known = "several_findings" not in whole.flags or fold(whole.text) == fold(whole.matched_text or "")
     if known or names_one_disease(whole.text):
         # An entry such as "nausea and vomiting" is split only into other entries, and a disease's name not at all.
         for reading in [plain] if known else options:
@@ -57,11 +63,3 @@ def _fits(pipeline: Pipeline, results: Sequence[Result]) -> dict[str, float]:
     grams, vectors = Spelling.of(texts, pipeline.view.index.weights).grams, pipeline.encoder.encode(texts)
     fits = (grams[::2].multiply(grams[1::2]).sum(axis=1) + (vectors[::2] * vectors[1::2]).sum(axis=1)) / 2
     return {result.text: float(fit) for result, fit in zip(results, fits, strict=True)}
-
-
-def _unsure(part: Result) -> Result:
-    """No confidence covers the chance that the text was split wrongly."""
-    decision = "review" if part.decision == "auto" else part.decision
-    return replace(
-        part, decision=decision, flags=("several_findings", *(f for f in part.flags if f != "several_findings"))
-    )

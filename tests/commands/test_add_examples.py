@@ -49,6 +49,13 @@ def test_a_withdrawn_example_no_longer_answers_or_counts(run, own):
     assert (scores["in"]["n"], scores["new_text"]["n"]) == (0, 1)
 
 
+def test_a_file_with_no_documents_is_added_once_and_withdrawn_alone(run, own):
+    command = ("add-examples", "--index", own, write_rows("new.csv", [("weak knees", "007")] * 2))
+    messages = [run(*command, *option).stderr for option in ((), (), ["--withdraw"])]
+    assert [m.splitlines()[-1].split(" example")[0] for m in messages] == ["Added 2", "Added 0", "Withdrew 2"]
+    assert answer(own, "weak knees") == ("007", "weak knees")
+
+
 EXAMPLES = st.tuples(
     st.sampled_from(["weak knees", "brr"]), st.sampled_from(["007", "011"]), st.sampled_from(["d1", ""])
 )
@@ -64,10 +71,11 @@ def test_any_run_of_changes_leaves_the_examples_that_a_list_would_hold(index, st
             expected += [] if row[2] and row in expected else [row]
         else:
             normalizer.withdraw_examples([row])
-            expected = [other for other in expected if other[:2] != row[:2] or row[2] not in ("", other[2])]
+            width = 3 if row[2] or row in expected else 2
+            expected = [other for other in expected if other[:width] != row[:width]]
     inside = normalizer._contents.index
     assert sorted((c.text, c.concept_id, c.example.document) for c in inside.examples()) == sorted(expected)
-    assert inside.example_counts.sum() == len(expected)
+    assert inside.example_counts.sum() == len(expected) == normalizer._contents.about["examples_used"]
     for result in normalizer.normalize(["weak knees", "brr"]):
         votes = [concept for text, concept, _ in expected if text == result.text]
         assert (result.matched_text == result.text) == bool(votes)

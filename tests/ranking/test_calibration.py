@@ -7,6 +7,7 @@ from retriever.metrics import bootstrap_share, calibration_error
 from retriever.ranking.calibration import Curve, Record
 from retriever.ranking.evidence import Evidence
 from retriever.ranking.model import Model
+from retriever.ranking.ranker import Ranker
 
 
 def record(confidence, right, flagged=False, rows=1, likeness=1.0):
@@ -58,8 +59,8 @@ def test_thresholds_leave_out_flagged_rows_and_never_cut_between_equals():
 
 
 def test_few_rows_and_repeats_within_a_document_show_little():
-    assert not record([0.9] * 99, True).suffices(0.9)
-    assert [record([0.9] * 100, True).suffices(precision) for precision in (0.95, 0.99)] == [True, False]
+    few, enough = (Ranker(Model({}, 0), record=record([0.9] * count, True)) for count in (99, 100))
+    assert [few.threshold(0.9), enough.threshold(0.95), enough.threshold(0.99)] == [None, 0.9, math.inf]
     assert record([0.9] * 100, True, rows=[1000] + [1] * 99).threshold(0.95) == math.inf
 
 

@@ -55,3 +55,8 @@ def test_each_finding_gets_a_numbered_row(run, index):
         ("rash", "1", "rash", "012"),
         ("", "1", "", ""),
     ]
+
+
+def test_a_closing_denial_goes_to_every_part(clinic):
+    (result,) = clinic.normalize("nausea and vomiting denied", split_composites=True)
+    assert ["negation" in part.flags for part in result.parts] == [True, True]

@@ -1,7 +1,10 @@
 import pytest
 from samples import ontology_of
 
-from retriever import Normalizer
+from retriever import Concept, Normalizer
+from retriever.folding import fold
+from retriever.index.entries import Entry
+from retriever.ranking.flags import Match, flags_of
 from retriever.ranking.negation import is_negated
 
 
@@ -45,6 +48,12 @@ def test_wording(clinic, bert, text, concept, flags, ranker):
         ("no loss of appetite", "loss of appetite", True),
         ("no history of seizures", "seizure", True),
         ("no decrease in weight", "weight loss", True),
+        ("no memory problems", "memory impairment", True),
+        ("no change in appetite", "decreased appetite", True),
+        ("no 2nd seizure", "seizure", True),
+        ("headache free.", "headache", True),
+        ("headache - neg", "headache", True),
+        ("-ve fever", "fever", True),
         ("appetite", "no appetite", True),
         ("no energy", "lack of energy", False),
         ("not sleeping", "can't sleep", False),
@@ -81,3 +90,41 @@ def test_an_example_that_says_the_opposite_of_its_label_is_flagged(bert):
 def test_the_opposite_term_loses_to_one_that_is_spelled_less_alike(bert):
     normalizer = Normalizer.build(ontology_of(A="blood potassium increased", B="blood potassium low"), model=bert)
     assert normalizer.normalize("blood potassium decreased")[0].concept_id == "B"
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "flag"),
+    [
+        ("non-small cell lung cancer", "small cell lung cancer", "opposite"),
+        ("intentional overdose", "unintentional overdose", "opposite"),
+        ("heart rate irregular", "heart rate regular", "opposite"),
+        ("breast cancer stage IIIA", "breast cancer stage IIA", "opposite"),
+        ("hepatitis a", "hepatitis B", "opposite"),
+        ("kidney disease v", "kidney disease stage 3", "opposite"),
+        ("kidney disease", "kidney disease stage 3", "opposite"),
+        ("pain in rt arm", "pain in left arm", "opposite"),
+        ("pain in both arms", "pain in left arm", "opposite"),
+        ("potassium normal", "potassium increased", "opposite"),
+        ("potassium went down", "potassium increased", "opposite"),
+        ("hypertension and hyperlipidaemia", "hyperlipidaemia", "several_findings"),
+        ("nausea. vomiting.", "nausea", "several_findings"),
+        ("trouble with balance", "balance disorder", None),
+        ("left arm pain", "pain in left arm", None),
+    ],
+)
+def test_near_twins(text, term, flag):
+    entry = Entry("A", "name", term, fold(term))
+    assert flags_of(Match(fold(text), Concept("A", term), entry, [entry], False, False)) == ((flag,) if flag else ())
+
+
+def test_an_example_vouches_for_a_lack_but_not_for_a_denial_or_a_list(bert):
+    examples = [("no energy", "A"), ("no fever", "B"), ("denies fever", "B"), ("fever and cough", "B")]
+    normalizer = Normalizer.build(ontology_of(A="asthenia", B="fever", C="cough"), examples, model=bert)
+    results = normalizer.normalize([*(text for text, _ in examples), "cough fever"])
+    assert [result.flags for result in results] == [(), *[("negation",)] * 2, *[("several_findings",)] * 2]
+
+
+def test_a_rival_counts_even_if_its_source_is_not_searched(bert):
+    normalizer = Normalizer.build(ontology_of(A="cold", B="coryza"), [("cold", "B")], model=bert)
+    (result,) = normalizer.normalize("cold", sources="example")
+    assert (result.flags, result.decision) == (("examples_contradict_term",), "review")

@@ -112,6 +112,16 @@ def test_calibrate_refuses_what_would_flatter_the_index(saved, ontology):
         normalizer.calibrate(examples)
     with pytest.raises(RetrieverError, match="has 30 usable texts"):
         normalizer.calibrate(examples[:500] + noisy_rows(ontology, 30, seed=4))
+    with pytest.raises(RetrieverError, match="94% of the sample's rows are examples"):
+        normalizer.calibrate([row[:2] for row in examples[:300] + noisy_rows(ontology, 20, seed=4)])
+
+
+def test_a_copy_of_an_examples_file_is_left_out(run, terms, bert):
+    rows = [("spots", "012"), ("brr", "011")]
+    files = ["--examples", write_rows("a.csv", rows), "--examples", write_rows("b.csv", rows[::-1])]
+    messages = run("build-index", terms, *files, "--model", bert, "-o", "index").stderr
+    assert ("b.csv is left out" in messages, "2 examples" in messages) == (True, True)
+    assert "has learned from a.csv" in run("evaluate", "--index", "index", "a.csv").stderr
 
 
 def test_llt_labels_are_scored_at_their_own_level(run, tmp_path, bert):
