@@ -12,6 +12,7 @@ from corpora import Task, tasks
 from harness import evaluate, parser, retriever
 
 CORPORA = ("reactions", "GSC+", "NCBI-disease", "AskAPatient")
+TRAINING = {"GSC+": ["op"], "NCBI-disease": ["op+ft"], "AskAPatient": []}
 
 
 def percent(share: float | None) -> str:
@@ -68,7 +69,7 @@ def main() -> None:
         if corpus == "reactions":
             reactions(arguments.data, work)
             continue
-        for strategy in ("untrained", "op+ft" if corpus == "NCBI-disease" else "op"):
+        for strategy in ("untrained", *TRAINING[corpus]):
             runs = [scores(task, strategy, work) for task in tasks(corpus, arguments.data, work)]
             paths = [(subset, "accuracy") for subset in ("overall", "out", "new_text")]
             paths += [("auto", "coverage"), ("auto", "precision"), ("calibration", "error")]

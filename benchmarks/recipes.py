@@ -1,5 +1,5 @@
-"""Samplers, negatives and losses, each fine-tuned on three quarters of the documents of CADEC's run_0 training file
-and scored on the rest. The test file is not read."""
+"""Samplers, negatives and losses, each fine-tuned for two epochs on three quarters of the documents of CADEC's run_0
+training file and scored on the rest. The test file is not read."""
 
 import csv
 import json
@@ -42,7 +42,7 @@ def main() -> None:
     split = arguments.work / "cadec-held-out"
     write_split(arguments.data / "cadec/run_0/train.csv", split)
     # The last weights are kept, since the quarter that is held out here takes the place of validation.
-    names = {f"{name},validation=0": name for name in arguments.recipe or RECIPES}
+    names = {f"{name},validation=0,epochs=2": name for name in arguments.recipe or RECIPES}
     grid = [arguments.data / "reactions/vocabulary.tsv", "--dataset", split, "--work", arguments.work, "--folds", 0]
     grid += ["--strategy", "untrained", "--strategy", "ft", "--baseline", 2, "--json"]
     grid += [word for name in names for word in ("--recipe", name)]
