@@ -43,14 +43,11 @@ def rank_by_model(
     flagged = flag_answers(queries.view, queries.texts, queries.capitals.tolist(), rows[:, 0])
     results = []
     for at, confidence in enumerate(ranker.curve.confidence(ranking.signals).tolist()):
-        result, entry = result_of(index, found[at], queries.vectors[at], flagged[at]), entries[rows[at, 0]]
-        exact = entry.folded == queries.texts[at]
-        sure = (exact and entry.scope == "exact") if threshold is None else confidence >= threshold
-        nothing = (
-            ranking.none[at] >= _NO_MATCH
-            and confidence < _GUESS
-            and not (exact or evidence.features["one_typo"][at].any())
-        )
+        result = result_of(index, found[at], queries.vectors[at], flagged[at])
+        exact = [entry for entry in same[at].values() if entry.concept_id == result.concept_id]
+        sure = any(entry.scope == "exact" for entry in exact) if threshold is None else confidence >= threshold
+        spelled = exact or evidence.features["one_typo"][at].any()
+        nothing = ranking.none[at] >= _NO_MATCH and confidence < _GUESS and not spelled
         decision = "no_match" if nothing else "auto" if sure and not result.flags else "review"
         results.append(replace(result, confidence=confidence, decision=decision))
     return results, evidence.features["lexical"].max(axis=1).tolist()

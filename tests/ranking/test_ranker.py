@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from samples import noisy_rows, ontology_of, write_meddra, write_rows
 
-from retriever import Normalizer, Ontology, RetrieverError
+from retriever import Concept, Normalizer, Ontology, RetrieverError, Synonym
 from retriever.ranking.ranker import default_ranker
 
 
@@ -55,6 +55,13 @@ def test_with_few_examples_only_unambiguous_exact_matches_are_auto(ontology, ber
     exact, near = normalizer.normalize([name, f"{name}s"], precision=0.5)
     assert [(r.concept_id, r.decision) for r in (exact, near)] == [("C3", "auto"), ("C3", "review")]
     assert normalizer._contents.ranker.model != default_ranker().model
+
+
+def test_a_loose_synonym_is_auto_only_once_an_example_confirms_it(bert):
+    normalizer = Normalizer.build(Ontology([Concept("A", "rash", (Synonym("spots", "broad"),))]), model=bert)
+    assert normalizer.normalize("spots")[0].decision == "review"
+    normalizer.add_examples([("spots", "A")])
+    assert normalizer.normalize("spots")[0].decision == "auto"
 
 
 def test_without_synonyms_the_default_weights_stand(run, bert):
