@@ -22,7 +22,7 @@ def save_peer(folder: Path) -> None:
     from retriever.builtin import load_builtin
 
     ours = load_builtin("cpu")
-    shutil.copytree(ours._stored.weights.folder, folder / "model")
+    shutil.copytree(ours._contents.stored.weights.folder, folder / "model")
     terms = ours._contents.index.segments["terms"]
     flat = faiss.IndexFlatIP(terms.vectors.shape[1])
     flat.add(terms.vectors)
