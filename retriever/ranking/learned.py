@@ -17,6 +17,9 @@ from retriever.ranking.result import Result
 # A text fits nothing when it is this likely that no candidate is right, and the first is no more than a guess.
 _NO_MATCH = 0.8
 _GUESS = 0.1
+# A paraphrase with no word in common is worth a look, though weights from an ontology alone think little of it.
+_NEAR = 0.5
+_HOPELESS = 0.005
 _MOST_SCORE = 0.999999
 
 
@@ -47,7 +50,8 @@ def rank_by_model(
         exact = [entry for entry in same[at].values() if entry.concept_id == result.concept_id]
         sure = any(entry.scope == "exact" for entry in exact) if threshold is None else confidence >= threshold
         spelled = exact or evidence.features["one_typo"][at].any()
-        nothing = ranking.none[at] >= _NO_MATCH and confidence < _GUESS and not spelled
+        least = _HOPELESS if evidence.features["dense"][at].max() >= _NEAR else _GUESS
+        nothing = ranking.none[at] >= _NO_MATCH and confidence < least and not spelled
         decision = "no_match" if nothing else "auto" if sure and not result.flags else "review"
         results.append(replace(result, confidence=confidence, decision=decision))
     return results, evidence.features["lexical"].max(axis=1).tolist()

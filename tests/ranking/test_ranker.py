@@ -2,10 +2,12 @@ import json
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 from samples import noisy_rows, ontology_of, write_meddra, write_rows
 
 from retriever import Concept, Normalizer, Ontology, RetrieverError, Synonym
+from retriever.encoders.onnx_backend import OnnxEncoder
 from retriever.ranking.ranker import default_ranker
 
 
@@ -70,8 +72,13 @@ def test_without_synonyms_the_default_weights_stand(run, bert):
     assert Normalizer.load("index")._contents.ranker.model == default_ranker().model
 
 
-def test_text_that_fits_nothing_is_no_match(clinic):
-    assert [r.decision for r in clinic.normalize(["zzzz 0000", "%%%", "hedache"])] == ["no_match"] * 2 + ["review"]
+def test_text_that_fits_nothing_is_no_match_but_a_paraphrase_or_a_typo_is_not(bert, monkeypatch):
+    # A random model puts all texts close together, so these vectors are given.
+    vectors = {"alopecia": (1, 0, 0), "headache": (0, 1, 0), "hair loss": (0.6, 0, 0.8)}
+    monkeypatch.setattr(OnnxEncoder, "encode", lambda _, texts: np.float32([vectors.get(t, (0, 0, 1)) for t in texts]))
+    normalizer = Normalizer.build(ontology_of(A="alopecia", B="headache"), model=bert)
+    results = normalizer.normalize(["zzzz 0000", "%%%", "hedache", "hair loss"])
+    assert [result.decision for result in results] == ["no_match"] * 2 + ["review"] * 2
 
 
 def test_narrowed_sources_drop_the_calibration(saved, ontology):
