@@ -7,7 +7,7 @@ import harness  # noqa: F401 (it switches telemetry off)
 
 from retriever import Ontology
 from retriever.encoders.checkpoints import DEFAULT_MODEL
-from retriever.encoders.stored import find_encoder
+from retriever.encoders.finding import find_encoder
 from retriever.index.index import Index
 from retriever.ranking.fitting import fit_to_ontology
 from retriever.ranking.model import Model

@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 
 from retriever import Ontology
 from retriever.encoders.checkpoints import DEFAULT_MODEL
-from retriever.encoders.stored import find_encoder
+from retriever.encoders.finding import find_encoder
 from retriever.folding import fold
 
 

@@ -18,21 +18,20 @@ from retriever import Ontology
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.checkpoints import DEFAULT_MODEL
+from retriever.encoders.finding import find_encoder
 from retriever.encoders.loading import open_folder
-from retriever.encoders.stored import find_encoder
-from retriever.training.contrastive_task import ContrastiveTask
+from retriever.training.contrastive_task import ContrastiveTrainee
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import fine_tuning_data
 from retriever.training.job import Job
 from retriever.training.loop import Hooks, Loop
-from retriever.training.run import make_objective
 from retriever.training.state import Progress
 
 
 def ours(job: Job, steps: int, plan: list | None = None) -> tuple[float, list]:
     hardware = Hardware("cpu")
-    objective = make_objective(open_folder(job.start.weights.folder, "cpu"), job, hardware)
-    task = ContrastiveTask(objective, fine_tuning_data(job.ontology, job.coded, job.recipe), job.recipe, hardware)
+    trainee = ContrastiveTrainee(job, hardware)
+    objective, task = trainee.objective, trainee.task(fine_tuning_data(job.ontology, job.coded, job.recipe))
     plan = plan or task.plan(0)[:steps]
     hooks = Hooks(time.monotonic, lambda record: None, lambda: False, lambda state, groups: None)
     loop = Loop(objective, task, job.recipe, hardware, Progress(plan=plan), hooks)

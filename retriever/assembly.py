@@ -10,17 +10,19 @@ from retriever.datasets.coding import Coded
 from retriever.datasets.example import Example, digests
 from retriever.encoders.checkpoints import MULTILINGUAL_MODEL
 from retriever.encoders.encoder import Encoder, TextEncoder
-from retriever.encoders.stored import StoredEncoder
+from retriever.encoders.stored import StoredModel
 from retriever.folding import FOLDING_VERSION, fold
+from retriever.heads.stored import Head, head_part
 from retriever.index.index import Index
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.answers import detail_columns
-from retriever.ranking.fitting import fit_ranker, thinned
+from retriever.ranking.fitting import calibrate, extent, fit_ranker, thinned
 from retriever.ranking.pipeline import readable
-from retriever.ranking.questions import from_examples
+from retriever.ranking.questions import Question, from_examples
 from retriever.ranking.ranker import PART, Ranker
+from retriever.ranking.scorer import UNCALIBRATED, calibrate_scorer
 from retriever.ranking.trials import Trials
-from retriever.store import Manifest, Writer, read_consistently
+from retriever.store import Manifest, Part, Writer, read_consistently
 from retriever.store.part import too_new
 from retriever.wording import counted
 
@@ -36,22 +38,33 @@ HeldOut = Callable[[Index, Encoder], Trials | None]
 class Contents:
     index: Index
     ranker: Ranker
-    stored: StoredEncoder
+    stored: StoredModel
     encoder: TextEncoder
     about: Mapping[str, Any]
+    head: Head | None = None
 
     @classmethod
     def open(cls, manifest: Manifest, device: str) -> "Contents":
         if manifest.about.get("folding", 0) > FOLDING_VERSION:
             raise too_new(manifest.root, "text folding", manifest.about["folding"], FOLDING_VERSION)
-        index, ranker, stored = Index.open(manifest), Ranker.open(manifest.part(PART)), StoredEncoder.of(manifest)
-        return cls(index, ranker, stored, stored.open(device), manifest.about)
+        index, ranker, stored = Index.open(manifest), Ranker.open(manifest.part(PART)), StoredModel.of(manifest)
+        head = Head.open(part, index, device) if (part := head_part(manifest)) else None
+        return cls(index, ranker, stored, stored.open(device), manifest.about, head)
 
     def save(self, writer: Writer) -> None:
         self.index.save(writer)
         self.ranker.save(writer)
         for part in self.stored.parts:
             writer.copy(part)
+        if self.head and self.head.part not in self.stored.parts:
+            writer.copy(self.head.part)
+
+    def calibrated(self, questions: Sequence[Question], source: str) -> "Contents":
+        basis = f"{source}: {extent(questions)}"
+        if self.head:
+            return replace(self, ranker=calibrate_scorer(self.head.scorer, self.index, self.encoder, questions, basis))
+        trials = Trials.run(self.index, questions, self.encoder)
+        return replace(self, ranker=calibrate(self.ranker, self.index, trials, basis))
 
     def learned_from(self, examples: Sequence[Example]) -> str | None:
         """The name of a file among these examples that the index was built or its encoder fine-tuned with."""
@@ -72,48 +85,62 @@ class Contents:
         return replace(self, index=index, about={**self.about, "entries": index.counts, **counts})
 
 
-def assemble(
-    ontology: Ontology,
-    given: Sequence[Example],
-    coded: Sequence[Coded],
-    stored: StoredEncoder,
-    search: str,
-    device: str,
-    held_out: HeldOut | None = None,
-) -> Contents:
-    encoder = stored.open(device)
+@dataclass(frozen=True)
+class Inputs:
+    ontology: Ontology
+    given: Sequence[Example]
+    coded: Sequence[Coded]
+    stored: StoredModel
+    search: str
+    device: str
+
+
+def assemble(inputs: Inputs, held_out: HeldOut | None = None) -> Contents:
+    contents, stored = _indexed(inputs), inputs.stored
+    index, encoder, trials, ranker = contents.index, contents.encoder, None, None
+    if held_out:
+        trials = held_out(index, encoder)
+    elif stored.fine_tuned and inputs.coded:
+        ranker = _inherited(stored, contents.about)
+    elif inputs.coded:
+        trials = Trials.run(index, thinned(from_examples(index, inputs.ontology, inputs.coded)), encoder)
+    return replace(contents, ranker=ranker or fit_ranker(index, encoder, trials, _unseen_synonyms(stored)))
+
+
+def assemble_head(inputs: Inputs, part: Part, held_out: Callable[[Index], Sequence[Question]]) -> Contents:
+    """`held_out` gives the examples that the head did not learn from."""
+    contents = _indexed(replace(inputs, search="exact") if inputs.stored.generates else inputs)
+    contents = replace(contents, head=Head.open(part, contents.index, inputs.device))
+    questions = held_out(contents.index)
+    return contents.calibrated(questions, "the validation documents") if questions else contents
+
+
+def _indexed(inputs: Inputs) -> Contents:
+    ontology, coded, encoder = inputs.ontology, inputs.coded, inputs.stored.open(inputs.device)
     if 20 * (unread := sum(not readable(fold(c.name), encoder) for c in ontology)) > len(ontology):
         logger.warning(
             "The model does not know the characters of %s, which only their spelling will find. Try --model %s.",
             counted(unread, "concept name"),
             MULTILINGUAL_MODEL,
         )
-    index = Index.build(ontology, coded, encoder, search, _SEED)
+    index = Index.build(ontology, coded, encoder, inputs.search, _SEED)
     about = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "ontology": asdict(ontology.origin),
         "concepts": len(ontology),
         "details": detail_columns(ontology),
         "entries": index.counts,
-        "examples": digests(given),
+        "examples": digests(inputs.given),
         "examples_used": len(coded),
         "added": 0,
         "withdrawn": 0,
         "folding": FOLDING_VERSION,
         "seed": _SEED,
     }
-    trials, ranker = None, None
-    if held_out:
-        trials = held_out(index, encoder)
-    elif stored.fine_tuned and coded:
-        ranker = _inherited(stored, about)
-    elif coded:
-        trials = Trials.run(index, thinned(from_examples(index, ontology, coded)), encoder)
-    ranker = ranker or fit_ranker(index, encoder, trials, _unseen_synonyms(stored))
-    return Contents(index, ranker, stored, encoder, about)
+    return Contents(index, UNCALIBRATED, inputs.stored, encoder, about)
 
 
-def _unseen_synonyms(stored: StoredEncoder) -> set[str] | None:
+def _unseen_synonyms(stored: StoredModel) -> set[str] | None:
     """The digests of the synonyms that every pretraining held out, or None if there was none.
 
     Another release or another ontology may well have had the same synonyms, so any pretraining counts.
@@ -122,16 +149,17 @@ def _unseen_synonyms(stored: StoredEncoder) -> set[str] | None:
     return set.intersection(*held) if held else None
 
 
-def _inherited(stored: StoredEncoder, about: Mapping[str, Any]) -> Ranker | None:
+def _inherited(stored: StoredModel, about: Mapping[str, Any]) -> Ranker | None:
     """A fine-tuned encoder may know the examples by heart, so only the ranker that was cross-fitted with it fits it."""
 
     def read(manifest: Manifest) -> tuple[Ranker | None, bool]:
-        ranker = Ranker.open(manifest.parts[PART]) if PART in manifest.parts else None
+        ranker = Ranker.open(manifest.parts[PART]) if PART in manifest.parts and not head_part(manifest) else None
         ours, theirs = (
             [file["sha256"] for file in (each["ontology"], *each["examples"])] if ranker else None
             for each in (about, manifest.about)
         )
-        return ranker, ours == theirs
+        # An ontology that was made in Python has no hash, and so is the same as no other.
+        return ranker, ours == theirs and all(ours or ())
 
     ranker, same_inputs = read_consistently(stored.weights.root, read)
     if ranker and same_inputs:

@@ -18,6 +18,7 @@ _COMMANDS = (
     "calibrate",
     "train",
     "sample",
+    "split",
     "cross-eval",
 )
 

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from retriever.assembly import Contents, assemble
+from retriever.assembly import Contents, Inputs, assemble
 from retriever.datasets.coding import Coded, code_examples, report
 from retriever.datasets.example import ExampleLike, as_examples, as_text
 from retriever.encoders.checkpoints import DEFAULT_MODEL
-from retriever.encoders.stored import find_encoder
+from retriever.encoders.finding import find_encoder
 from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.index import changes
@@ -26,7 +26,8 @@ from retriever.ranking.pipeline import Pipeline
 from retriever.ranking.queries import View
 from retriever.ranking.ranker import default_ranker
 from retriever.ranking.result import Result
-from retriever.ranking.sample import calibrate_on
+from retriever.ranking.sample import usable_questions
+from retriever.ranking.scorer import UNCALIBRATED
 from retriever.ranking.splitting import split_composites as with_parts
 from retriever.store import read_consistently, read_manifest, writing
 
@@ -66,7 +67,7 @@ class Normalizer:
             raise RetrieverError(f"Unknown search {search!r}. Choose {', '.join(SEARCHES)}.")
         given = as_examples(() if examples is None else examples)
         coded: Sequence[Coded] = code_examples(given, Labels(ontology)) if given else ()
-        return cls(assemble(ontology, given, coded, find_encoder(model, pooling), search, device))
+        return cls(assemble(Inputs(ontology, given, coded, find_encoder(model, pooling), search, device)))
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "cpu") -> "Normalizer":
@@ -93,11 +94,13 @@ class Normalizer:
         ranker: str | None = None,
         precision: float = DEFAULT_PRECISION,
         split_composites: bool = False,
+        constrained: bool | None = None,
     ) -> list[Result]:
         """One result for each text, in order, each with up to `top_k` candidates.
 
         `precision` is the share of `auto` answers that must be right. `sources` limits the entries to some of "name",
-        "synonym" and "example". A lone string counts as one text.
+        "synonym" and "example". `constrained` overrides whether a generative head can write only concepts' names.
+        A lone string counts as one text.
         """
         if top_k < 1:
             raise RetrieverError(f"top_k must be 1 or more, not {top_k}.")
@@ -107,12 +110,7 @@ class Normalizer:
             raise RetrieverError(f"The precision is a share between 0 and 1, such as 0.95, not {precision}.")
         if hasattr(texts, "columns"):
             raise RetrieverError('Give one column of texts, such as table["text"], not a whole table.')
-        contents, chosen = self._contents, check_sources(sources)
-        index = contents.index
-        # The fitted weights and their calibration hold for the whole index only.
-        learned = default_ranker() if index.narrows(chosen) else contents.ranker
-        view = View(index, index.allowed(chosen))
-        pipeline = Pipeline(view, contents.encoder, None if ranker == "cosine" else learned, top_k, precision)
+        pipeline = self._pipeline(check_sources(sources), ranker == "cosine", constrained, top_k, precision)
         results = pipeline.answer([as_text(text, "A text") for text in ([texts] if isinstance(texts, str) else texts)])
         return with_parts(pipeline, results) if split_composites else results
 
@@ -136,8 +134,8 @@ class Normalizer:
                 )
             if contents.knows_more():
                 logger.warning("The encoder was fine-tuned on other examples too. The sample must hold none of them.")
-            ranker = calibrate_on(contents.ranker, contents.index, contents.encoder, self.ontology, given)
-            self._contents = replace(contents, ranker=ranker)
+            questions = usable_questions(contents.ranker, contents.index, self.ontology, given)
+            self._contents = contents.calibrated(questions, "a labelled sample")
 
     # What the rest of the package needs. These are not public.
 
@@ -152,7 +150,30 @@ class Normalizer:
             normalizer._contents.save(writer)
         return outcome
 
+    def _pipeline(
+        self, sources: frozenset[str], by_cosine: bool, constrained: bool | None, top_k: int, precision: float
+    ) -> Pipeline:
+        contents = self._contents
+        index, head = contents.index, contents.head
+        plain = Pipeline(View(index, index.allowed(sources)), contents.encoder, None, top_k, precision)
+        if constrained is not None and not contents.stored.generates:
+            raise RetrieverError("Only a generative head can be constrained or not, and this index has none.")
+        if by_cosine and contents.stored.generates:
+            raise RetrieverError("This index has a generative head and no vectors, so it cannot rank by cosine.")
+        if by_cosine:
+            return plain
+        # The fitted weights and the calibration hold only for the index as it was calibrated.
+        if head is None:
+            return replace(plain, ranker=default_ranker() if index.narrows(sources) else contents.ranker)
+        if index.narrows(sources):
+            raise RetrieverError("This index's head searches no entries, so --sources needs --ranker cosine.")
+        if head.other_way and constrained == head.unconstrained:
+            return replace(plain, ranker=UNCALIBRATED, head=head.other_way)
+        return replace(plain, ranker=contents.ranker, head=head.scorer)
+
     def _change(self, examples: Iterable[ExampleLike], apply: changes.Change, why_not: str) -> int:
+        if self._contents.head:
+            raise RetrieverError("This index's head learns only by training. Train again, with it as --model.")
         given = as_examples(examples)
         coded = code_examples(given, self._labels) if given else []
         with self._changing:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from retriever.encoders.stored import StoredEncoder
+from retriever.encoders.stored import StoredModel
+from retriever.heads.stored import describe, head_part
 from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.ranking.ranker import PART, Ranker
 from retriever.store import Manifest
@@ -25,13 +26,16 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
     manifest.part("catalog")
     for part in manifest.parts.values():
         part.check(thorough=True)
-    stored, ann = StoredEncoder.of(manifest), manifest.part("terms").settings.get("ann")
-    encoder = {key: stored.weights.settings[key] for key in ("name", "pooling", "prefix", "dimension", "max_tokens")}
+    stored, ann = StoredModel.of(manifest), manifest.part("terms").settings.get("ann")
+    encoder = {
+        key: stored.weights.settings.get(key) for key in ("name", "pooling", "prefix", "dimension", "max_tokens")
+    }
     return {
         "path": str(manifest.root),
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in manifest.about.items() if key != "details"},
-        "encoder": encoder | {"backend": "onnx" if stored.onnx else "torch"},
+        "head": describe(head_part(manifest)),
+        "encoder": None if stored.generates else encoder | {"backend": "onnx" if stored.onnx else "torch"},
         "training": [{key: value for key, value in stage.items() if key not in _LONG} for stage in stored.stages],
         "ranker": ranking(Ranker.open(manifest.part(PART))),
         "search": {"kind": "ann", **ann} if ann else {"kind": "exact"},
@@ -40,17 +44,21 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
 
 
 def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
-    ontology, encoder, search = summary["ontology"], summary["encoder"], summary["search"]
-    prefix = f", prefix {encoder['prefix']!r}" if encoder["prefix"] else ""
+    ontology, head, search = summary["ontology"], summary["head"], summary["search"]
     files = [f"{file['file'] or 'given in Python'} ({counted(file['rows'], 'row')})" for file in summary["examples"]]
     files += [f"{summary[kind]:,} {kind} since" for kind in ("added", "withdrawn") if summary[kind]]
-    return {
+    lines = {
         "index": summary["path"],
         "ontology": " ".join(filter(None, (ontology["name"], ontology["release"], f"({ontology['format']})"))),
         "contents": contents(summary),
         "examples": f"{', '.join(files)}; their text is in the index" if files else "none",
-        "encoder": f"{encoder['name']}, {encoder['pooling']} pooling{prefix}, {encoder['dimension']} dimensions, "
-        f"on {encoder['backend']}",
+        "head": head["kind"]
+        + (
+            f": {head['name']}, {head['beams']} beams, {'un' * head['unconstrained']}constrained"
+            if "beams" in head
+            else ""
+        ),
+        "encoder": _encoder_line(summary["encoder"]),
         "training": "; ".join(map(_stage_line, summary["training"])) or "none",
         "search": f"{search['kind']} over {sum(summary['entries'].values()):,} entries"
         + (f" ({search['layout']}, {search['probes']} probes)" if "layout" in search else ""),
@@ -60,6 +68,16 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
         "built": f"{summary['created']}, format version {summary['format_version']}",
         "files": f"{summary['bytes'] / 1e6:,.0f} MB, all checksums match",
     }
+    unused = ("head",) if head["kind"] == "contrastive" else ("search", "ranker")
+    return {label: line for label, line in lines.items() if label not in unused}
+
+
+def _encoder_line(encoder: Mapping[str, Any] | None) -> str:
+    if encoder is None:
+        return "none"
+    prefix = f", prefix {encoder['prefix']!r}" if encoder["prefix"] else ""
+    size = f"{encoder['dimension']} dimensions"
+    return f"{encoder['name']}, {encoder['pooling']} pooling{prefix}, {size}, on {encoder['backend']}"
 
 
 def ranking(ranker: Ranker) -> dict[str, Any]:

@@ -1,9 +1,10 @@
+import itertools
 import os
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
-from samples import TERMS, write_bert, write_corpus
+from samples import TERMS, write_bert, write_corpus, write_language_model
 
 from retriever import Normalizer, Ontology
 from retriever.cli import main
@@ -24,6 +25,30 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def bert(tmp_path_factory):
     return write_bert(tmp_path_factory.mktemp("models") / "tiny-bert")
+
+
+@pytest.fixture(scope="session")
+def language_models(tmp_path_factory):
+    return {kind: write_language_model(tmp_path_factory.mktemp("models") / kind, kind) for kind in ("gpt2", "t5")}
+
+
+@pytest.fixture
+def stop_at_step(monkeypatch):
+    """Checkpoint before every training step, and press Ctrl-C once, after this many."""
+    from retriever.training import loop, workspace
+
+    def arm(steps):
+        take_step, taken = loop.Loop._step, itertools.count()
+
+        def step(*given):
+            if next(taken) == steps:
+                raise KeyboardInterrupt
+            take_step(*given)
+
+        monkeypatch.setattr(workspace, "_CHECKPOINT_SECONDS", 0)
+        monkeypatch.setattr(loop.Loop, "_step", step)
+
+    return arm
 
 
 @pytest.fixture(scope="session")

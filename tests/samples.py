@@ -78,6 +78,30 @@ def write_bert(folder, *, pooler=True, seed=0, half=False):
     return folder
 
 
+def write_language_model(folder, kind):
+    """A random "gpt2" or "t5" that reads lower-case letters one by one."""
+    import torch
+    import transformers
+    from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
+
+    tokens = ["<pad>", "</s>", "<unk>", *string.ascii_lowercase, *string.digits, *" \n:<>/"]
+    tokenizer = Tokenizer(models.WordLevel({token: at for at, token in enumerate(tokens)}, "<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(r"INPUT|MEANING|normalize|[\s\S]"), "isolated")
+    tokenizer.decoder = decoders.Fuse()
+    special = {"eos_token": "</s>", "unk_token": "<unk>", **({"bos_token": "</s>"} if kind == "gpt2" else {})}
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(folder)
+    torch.manual_seed(0)
+    ids = {"vocab_size": len(tokens), "eos_token_id": 1}
+    if kind == "gpt2":
+        config = transformers.GPT2Config(n_embd=48, n_layer=1, n_head=4, n_positions=160, bos_token_id=1, **ids)
+        transformers.GPT2LMHeadModel(config).save_pretrained(folder)
+    else:
+        sizes = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 1, "num_heads": 4}
+        config = transformers.T5Config(**sizes, decoder_start_token_id=0, **ids)
+        transformers.T5ForConditionalGeneration(config).save_pretrained(folder)
+    return folder
+
+
 def word(random):
     return "".join(random.choices(string.ascii_lowercase, k=5))
 

@@ -6,13 +6,16 @@ from pathlib import Path
 import click
 
 from retriever.commands import options, recipe_options
-from retriever.contrastive.recipe import parse_recipe
+from retriever.contrastive.presets import recipes_for
+from retriever.contrastive.recipe import HEADS
 from retriever.datasets.table import Layout
-from retriever.encoders.checkpoints import DEFAULT_MODEL
 from retriever.eval.comparison import compare
 from retriever.eval.corpora import read_datasets, warn_of_leaks
-from retriever.eval.grid import Cell, Grid, make_systems
+from retriever.eval.grid import Cell, Grid
 from retriever.eval.layouts import LAYOUTS, plan_layout, write_comparison
+from retriever.eval.report.from_grid import of_grid
+from retriever.eval.report.page import write_report
+from retriever.eval.systems import make_systems
 from retriever.ontology.detection import read_ontology
 from retriever.tables import Output, write_table
 from retriever.training.job import STRATEGIES
@@ -30,20 +33,20 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
     "datasets",
     multiple=True,
     required=True,
-    metavar="NAME=DIR",
-    help="A folder with train.csv and test.csv, or with run_* folders of them.",
+    metavar="NAME=PATH",
+    help="A folder with train.csv and test.csv or with run_* folders of them, or one file to split three ways.",
 )
 @click.option("--split", "only", multiple=True, metavar="NAME", help="Use only these splits, such as run_0.")
-@click.option("--model", "models", multiple=True, default=[DEFAULT_MODEL], show_default=True, metavar="NAME_OR_DIR")
+@click.option("--model", "models", multiple=True, metavar="NAME_OR_DIR", help="[default: each recipe's own]")
 @options.pooling
 @click.option(
     "--recipe",
     "recipes",
     multiple=True,
-    default=["default"],
     metavar="RECIPE",
     help="A preset, settings, or both: sapbert,epochs=2  [default: default]",
 )
+@click.option("--head", "heads", multiple=True, type=click.Choice(HEADS), help="A head, with its default settings.")
 @click.option(
     "--strategy",
     "strategies",
@@ -54,6 +57,12 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
 )
 @recipe_options.pretrain_on
 @recipe_options.folds
+@click.option(
+    "--test-sample",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Let generators answer all OUT rows and N of the IN rows, which are weighted back.",
+)
 @click.option(
     "--baseline",
     type=click.IntRange(min=1),
@@ -74,6 +83,7 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
 @options.table_output
 @click.option("--format", "format_", type=click.Choice(list(LAYOUTS)), help="[default: table]")
 @options.as_json
+@options.report
 @recipe_options.device
 @options.layout("text", "label", "document")
 def command(
@@ -83,32 +93,36 @@ def command(
     models: tuple[str, ...],
     pooling: str | None,
     recipes: tuple[str, ...],
+    heads: tuple[str, ...],
     strategies: tuple[str, ...],
     pretrain_on: tuple[str, ...],
     folds: int,
+    test_sample: int | None,
     baseline: int,
     work: Path,
     dry_run: bool,
     output: str | None,
     format_: str | None,
     as_json: bool,
+    report: str | None,
     device: str,
     layout: Layout,
 ) -> None:
     """Train on each dataset and test on every dataset.
 
-    --dataset, --split, --model, --recipe and --strategy may be repeated. Running the command again resumes it.
+    --dataset, --split, --model, --recipe, --head and --strategy may be repeated. Running the command again resumes it.
     """
-    named = {name: parse_recipe(name.split(",")) for name in recipes}
+    named = recipes_for(recipes, heads)
     splits = read_datasets(datasets, layout, only)
     files = [rows[0].file for split in splits for rows in (split.train, split.test)]
     path, form = plan_layout(output, "json" if as_json else format_, [ontology, *pretrain_on, *files])
+    page = options.plan_report(report, files, path)
     main, *further = (read_ontology(source, layout.options) for source in (ontology, *pretrain_on))
     systems = make_systems(models, pooling, named, strategies)
     if baseline > len(systems):
         raise click.UsageError(f"--baseline must be a system's number, from 1 to {len(systems)}. See --dry-run.")
     warn_of_leaks(splits)
-    grid = Grid(main, further, splits, systems, work, device, folds)
+    grid = Grid(main, further, splits, systems, work, device, folds, test_sample)
     cells = grid.cells()
     if dry_run:
         rows = [
@@ -127,6 +141,8 @@ def command(
             logger.info("Cell %d of %d: system %s (%s, recipe %s, %s) on %s %s", number, len(cells), *_names(cell))
             grid.run(cell)
     write_comparison(compare(cells, baseline), baseline, path, form)
+    if page:
+        write_report(of_grid(main, cells), page)
 
 
 def _names(cell: Cell) -> list[str]:

@@ -29,10 +29,12 @@ _TITLES = {"overall": "overall", "in": "IN", "out": "OUT", "new_text": "new text
     "--train", multiple=True, metavar="FILE", help="Count the concepts of this coded file as IN. May be repeated."
 )
 @click.option("--predictions", metavar="FILE", help="Write every row with its gold label, answer and subset.")
+@options.report
 @options.as_json
 @options.precision
 @options.ranker
 @options.sources
+@options.constrained
 @options.device
 @options.layout("text", "label", "document")
 def command(
@@ -40,10 +42,12 @@ def command(
     index: Path | None,
     train: tuple[str, ...],
     predictions: str | None,
+    report: str | None,
     as_json: bool,
     precision: float,
     ranker: str | None,
     sources: frozenset[str],
+    constrained: bool | None,
     device: str,
     layout: Layout,
 ) -> None:
@@ -55,13 +59,16 @@ def command(
     destination = plan_output(predictions, None, [file, *train, *options.index_files(index)]) if predictions else None
     if destination and destination.path is None:
         raise RetrieverError("--predictions needs a file, since the scores go to standard output.")
+    page = options.plan_report(report, [file, *train], destination.path if destination else None)
     table = read_coded(file, layout)
     seen = read_examples(train, layout) if train else None
     normalizer = options.open_index(index, device)
     examples = examples_of(table)
     if normalizer._contents.learned_from(examples):
         logger.warning("The index has learned from %s, so these scores say nothing of new texts.", table.name)
-    judged = judge(normalizer, examples, train=seen, sources=sources, ranker=ranker, precision=precision)
+    judged = judge(
+        normalizer, examples, train=seen, sources=sources, ranker=ranker, precision=precision, constrained=constrained
+    )
     scores = full_scores(judged, precision)
     click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(_lines(scores)))
     if destination:
@@ -71,6 +78,11 @@ def command(
             for row, verdict in zip(table.rows, judged, strict=True)
         )
         write_table(destination, merge_headers(table.header, [*COLUMNS, *details]), rows)
+    if page:
+        from retriever.eval.report.findings import of_evaluation
+        from retriever.eval.report.page import write_report
+
+        write_report(of_evaluation(normalizer, Path(table.name).name, judged, seen, ranker == "cosine"), page)
 
 
 def _lines(scores: Mapping[str, Any]) -> Iterator[str]:
@@ -81,6 +93,8 @@ def _lines(scores: Mapping[str, Any]) -> Iterator[str]:
         shares = "".join(f"{'-' if own[measure] is None else format(own[measure], '.1%'):>12}" for measure in MEASURES)
         interval = "   {:.1%} to {:.1%}".format(*own["accuracy_interval"]) if own["n"] else ""
         yield f"{title:<8}{own['n']:>9,}{shares}{interval}"
+    if scores["not_a_concept"]:
+        yield f"{scores['not_a_concept']:.1%} of the answers name no concept, and count as wrong"
     auto, calibration, llt = scores["auto"], scores["calibration"], scores["llt"]
     if calibration:
         yield ""

@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 @click.option("--split-composites", is_flag=True, help='Give a numbered row for each finding of "nausea and vomiting".')
 @options.ranker
 @options.sources
+@options.constrained
 @options.device
 @options.layout("text")
 def command(
@@ -42,6 +43,7 @@ def command(
     split_composites: bool,
     ranker: str | None,
     sources: frozenset[str],
+    constrained: bool | None,
     device: str,
     layout: Layout,
 ) -> None:
@@ -63,7 +65,13 @@ def command(
 
     normalizer = options.open_index(index, device)
     results = normalizer.normalize(
-        texts, top_k=top_k or 1, sources=sources, ranker=ranker, precision=precision, split_composites=split_composites
+        texts,
+        top_k=top_k or 1,
+        sources=sources,
+        ranker=ranker,
+        precision=precision,
+        split_composites=split_composites,
+        constrained=constrained,
     )
     candidates = None if top_k is None else "nested" if destination.format == "jsonl" else "rows"
     columns = ResultColumns(normalizer._detail_columns(), candidates, split_composites)

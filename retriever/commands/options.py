@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from retriever.index.index import SEARCHES
 from retriever.normalizer import RANKERS, Normalizer
 from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.store import MANIFEST, read_manifest
-from retriever.tables import FORMATS, TableOptions
+from retriever.tables import FORMATS, TableOptions, plan_output
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -38,6 +38,11 @@ precision = click.option(
     show_default=True,
     metavar="P",
     help="The share of auto answers that must be right.",
+)
+constrained = click.option(
+    "--constrained/--unconstrained",
+    default=None,
+    help="Whether a generative head can write only concepts' names.  [default: as it was trained]",
 )
 own_index = click.option("--index", required=True, type=FOLDER, metavar="DIR", help="The index folder to change.")
 sources = click.option(
@@ -70,6 +75,7 @@ table_output = click.option("-o", "--output", metavar="FILE", help="Where to wri
 table_format = click.option(
     "--format", "format_", type=click.Choice(FORMATS), help="[default: table on a terminal, tsv in a pipe]"
 )
+report = click.option("--report", metavar="FILE.html", help="Also write a page of charts, which quotes some texts.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the index that is there.")
 
 _COLUMN_HELP = {"text": "the texts", "label": "the gold labels", "document": "the documents' ids"}
@@ -102,6 +108,16 @@ def layout(*roles: str) -> Decorator:
 
 def open_index(folder: Path | None, device: str) -> Normalizer:
     return load_builtin(device) if folder is None else Normalizer.load(folder, device=device)
+
+
+def plan_report(report: str | None, inputs: Sequence[str | Path], other_output: Path | None) -> Path | None:
+    if report is None:
+        return None
+    if not report.lower().endswith((".html", ".htm")):
+        raise click.UsageError(f"--report writes an HTML page, so {report} must end in .html.")
+    if other_output and other_output.resolve() == Path(report).resolve():
+        raise click.UsageError(f"Two outputs are both named {report}.")
+    return plan_output(report, "table", inputs).path
 
 
 def index_files(folder: Path | None) -> list[Path]:

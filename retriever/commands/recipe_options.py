@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from retriever.commands.options import Command, Decorator
-from retriever.contrastive.recipe import CHOICES, PRESETS, parse_recipe
+from retriever.contrastive.presets import PRESETS, parse_recipe
+from retriever.contrastive.recipe import CHOICES
+from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
 from retriever.training.job import DEFAULT_FOLDS
 
 folds = click.option(
@@ -24,14 +26,22 @@ device = click.option(
     "--device", default="auto", show_default=True, metavar="DEVICE", help="auto, cpu, cuda, cuda:N or mps."
 )
 
-_SHORTCUTS = {
-    "sampler": (click.Choice(CHOICES["sampler"]), "Which pairs are drawn."),
-    "negatives": (click.Choice(CHOICES["negatives"]), "Where each pair's negative comes from."),
-    "loss": (click.Choice(CHOICES["loss"]), "The loss."),
-    "epochs": (click.INT, "Epochs of each stage."),
-    "batch_size": (click.INT, "Samples in a step, over all processes."),
-    "learning_rate": (click.FLOAT, "The peak learning rate."),
-    "seed": (click.INT, "Seeds sampling, the held-out data and dropout."),
+_SHORTCUTS: dict[str, dict[str, Any]] = {
+    "head": {"type": click.Choice(CHOICES["head"]), "help": "What gives the answer.  [default: contrastive]"},
+    "model": {
+        "metavar": "NAME_OR_DIR",
+        "help": f"A hub name, a model folder or an index folder.  [default: the preset's, or {DEFAULT_MODEL}]",
+    },
+    "pooling": {"type": click.Choice(POOLINGS), "help": "Override the model's own pooling."},
+    "sampler": {"type": click.Choice(CHOICES["sampler"]), "help": "Which pairs are drawn."},
+    "negatives": {"type": click.Choice(CHOICES["negatives"]), "help": "Where each pair's negative comes from."},
+    "loss": {"type": click.Choice(CHOICES["loss"]), "help": "The contrastive loss."},
+    "init": {"type": click.Choice(CHOICES["init"]), "help": "How a classifier's layer starts.  [default: names]"},
+    "unconstrained": {"is_flag": True, "default": None, "help": "Let a generator write any text, as in the paper."},
+    "epochs": {"type": click.INT, "help": "Epochs of each stage."},
+    "batch_size": {"type": click.INT, "help": "Samples in a step, over all processes."},
+    "learning_rate": {"type": click.FLOAT, "help": "The peak learning rate."},
+    "seed": {"type": click.INT, "help": "Seeds sampling, the held-out data and dropout."},
 }
 
 
@@ -41,10 +51,7 @@ def recipe(*shortcuts: str) -> Decorator:
         click.option(
             "--preset", type=click.Choice(list(PRESETS)), default="default", help="The settings to start from."
         ),
-        *(
-            click.option(f"--{name.replace('_', '-')}", type=_SHORTCUTS[name][0], help=_SHORTCUTS[name][1])
-            for name in shortcuts
-        ),
+        *(click.option(f"--{name.replace('_', '-')}", **_SHORTCUTS[name]) for name in shortcuts),
         click.option(
             "--set",
             "settings",

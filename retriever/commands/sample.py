@@ -11,21 +11,19 @@ from retriever.contrastive.recipe import Recipe
 from retriever.contrastive.rows import COLUMNS, sample_rows
 from retriever.datasets.coding import code_examples
 from retriever.datasets.table import Layout, read_examples
-from retriever.encoders.stored import find_encoder
 from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.ontology.detection import read_ontology
 from retriever.ontology.labels import Labels
 from retriever.tables import plan_output, write_table
+from retriever.training.job import find_start
 
 
 @click.command("sample")
 @click.argument("ontology")
 @options.examples
 @click.option("--strategy", type=click.Choice(["op", "ft"]), help="[default: ft with examples, else op]")
-@recipe_options.recipe("sampler", "negatives", "seed")
-@options.model
-@options.pooling
+@recipe_options.recipe("model", "pooling", "sampler", "negatives", "seed")
 @options.device
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Write only the first N rows.")
 @options.table_output
@@ -36,8 +34,6 @@ def command(
     example_files: tuple[str, ...],
     strategy: str | None,
     recipe: Recipe,
-    model: str,
-    pooling: str | None,
     device: str,
     limit: int | None,
     output: str | None,
@@ -49,13 +45,15 @@ def command(
     Nothing is held out. The model is used only to mine negatives.
     """
     destination = plan_output(output, format_, [ontology, *example_files])
+    if recipe.head != "contrastive":
+        raise RetrieverError(f"The {recipe.head} head draws no samples: it learns each term and example as it is.")
     stage = strategy or ("ft" if example_files else "op")
     if stage == "ft" and not example_files:
         raise RetrieverError("Samples for fine-tuning need --examples.")
     concepts = read_ontology(ontology, layout.options)
     coded = code_examples(read_examples(example_files, layout), Labels(concepts))
     corpus = Corpus(concepts, (Item(fold(example.text), example.concept_id) for example in coded))
-    encoder = find_encoder(model, pooling).open(device) if recipe.negatives == "mined" else None
+    encoder = find_start(recipe).open(device) if recipe.negatives == "mined" else None
     samples = draw_epoch([corpus], stage, 0, recipe, encoder)
     if not samples:
         lack = "synonyms" if stage == "op" else "examples that it can pair"

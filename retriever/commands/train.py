@@ -9,11 +9,10 @@ import click
 from retriever.commands import options, recipe_options
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
-from retriever.encoders.stored import find_encoder
 from retriever.ontology.detection import read_ontology
 from retriever.store import read_manifest
 from retriever.summary import contents
-from retriever.training.job import STRATEGIES, Job
+from retriever.training.job import STRATEGIES, Job, find_start
 
 logger = logging.getLogger(__name__)
 
@@ -22,11 +21,22 @@ logger = logging.getLogger(__name__)
 @click.argument("ontology")
 @options.output
 @options.examples
-@options.model
-@options.pooling
 @click.option("--strategy", type=click.Choice(STRATEGIES), help="[default: whatever the inputs allow]")
 @recipe_options.pretrain_on
-@recipe_options.recipe("sampler", "negatives", "loss", "epochs", "batch_size", "learning_rate", "seed")
+@recipe_options.recipe(
+    "head",
+    "model",
+    "pooling",
+    "sampler",
+    "negatives",
+    "loss",
+    "init",
+    "unconstrained",
+    "epochs",
+    "batch_size",
+    "learning_rate",
+    "seed",
+)
 @click.option(
     "--max-minutes",
     type=click.FloatRange(min=0, min_open=True),
@@ -43,8 +53,6 @@ def command(
     ontology: str,
     output: Path,
     example_files: tuple[str, ...],
-    model: str,
-    pooling: str | None,
     strategy: str | None,
     pretrain_on: tuple[str, ...],
     recipe: Recipe,
@@ -56,7 +64,7 @@ def command(
     overwrite: bool,
     layout: Layout,
 ) -> None:
-    """Train an encoder and build an index with it.
+    """Train a model and build an index with it.
 
     It learns ONTOLOGY's synonyms first (op), then your coded examples (ft). Start it with torchrun for several
     processes or machines.
@@ -65,11 +73,11 @@ def command(
         logging.getLogger("retriever").setLevel(logging.ERROR)
     examples = read_examples(example_files, layout)
     main, *further = (read_ontology(source, layout.options) for source in (ontology, *pretrain_on))
-    job = Job(main, examples, further, find_encoder(model, pooling), recipe, strategy)
+    job = Job(main, examples, further, find_start(recipe), recipe, strategy)
 
     from retriever.training.run import RunOptions, train
 
     train(job, output, RunOptions(device, search, max_minutes, resume, overwrite, folds))
     if logger.isEnabledFor(logging.INFO):
         about = contents(read_manifest(output).about)
-        logger.info("Wrote %s: %s. Its model card is %s.", output, about, output / "encoder" / "README.md")
+        logger.info("Wrote %s: %s. Its model card is %s.", output, about, output / job.start.weights.name / "README.md")

@@ -1,19 +1,33 @@
-"""Every setting of a training run, and the presets."""
+"""Every setting of a training run."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from retriever.encoders.checkpoints import DEFAULT_MODEL
 from retriever.errors import RetrieverError
 
+HEADS = ("contrastive", "classifier", "generative")
 CHOICES = {
+    "head": HEADS,
     "sampler": ("triplet", "sapbert", "coder"),
     "negatives": ("mined", "hierarchy", "random", "none"),
     "loss": ("infonce", "multi-similarity", "triplet", "circle"),
     "miner": ("none", "triplet-margin", "multi-similarity"),
+    "init": ("names", "random"),
     "decay": ("linear", "constant"),
     "dtype": ("auto", "float32", "bfloat16", "float16"),
+}
+# The settings that only some heads read.
+_READ_BY = {
+    **dict.fromkeys(
+        ("sampler", "negatives", "negatives_per_anchor", "parents", "ft_fellows", "loss", "miner", "alpha", "beta"),
+        ("contrastive",),
+    ),
+    **dict.fromkeys(("temperature", "pooling"), ("contrastive", "classifier")),
+    "init": ("classifier",),
+    **dict.fromkeys(("beams", "unconstrained"), ("generative",)),
 }
 _SHARES = ("op_blend", "ft_blend", "warmup", "validation")
 _POSITIVE = (
@@ -28,13 +42,17 @@ _POSITIVE = (
     "alpha",
     "beta",
     "max_tokens",
+    "beams",
 )
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """docs/training.md explains each field."""
+    """docs/recipes.md explains each field."""
 
+    head: str = "contrastive"
+    model: str = DEFAULT_MODEL
+    pooling: str = ""
     sampler: str = "triplet"
     negatives: str = "mined"
     negatives_per_anchor: int = 1
@@ -46,12 +64,17 @@ class Recipe:
     temperature: float = 0.07
     alpha: float = 2.0
     beta: float = 50.0
+    init: str = "names"
+    beams: int = 10
+    unconstrained: bool = False
     op_epochs: int = 2
     ft_epochs: int = 4
+    ft_epochs_after_op: int = 0
     op_batch_size: int = 64
     ft_batch_size: int = 32
     learning_rate: float = 3e-4
     warmup: float = 0.06
+    warmup_steps: int = 0
     decay: str = "linear"
     weight_decay: float = 0.01
     clip: float = 1.0
@@ -92,91 +115,15 @@ class Recipe:
     def blend(self, stage: str) -> float:
         return self.op_blend if stage == "op" else self.ft_blend
 
+    def reads(self, setting: str) -> bool:
+        """Whether this recipe's head has a use for the setting."""
+        return self.head in _READ_BY.get(setting, HEADS)
+
+    def settled(self, *, after_op: bool) -> "Recipe":
+        """With the one number of FT epochs that applies."""
+        return replace(self, ft_epochs=(after_op and self.ft_epochs_after_op) or self.ft_epochs, ft_epochs_after_op=0)
+
     def settings(self, stages: Collection[str]) -> dict[str, Any]:
-        """The fields, without those that only another stage reads."""
-        others = tuple(f"{stage}_" for stage in ("op", "ft") if stage not in stages)
-        return {name: value for name, value in asdict(self).items() if not name.startswith(others)}
-
-    def changed(self, settings: Mapping[str, str | None]) -> "Recipe":
-        """With settings as typed on a command line. `epochs`, `batch_size` and `blend` set both stages."""
-        kinds = {field.name: type(field.default) for field in fields(self)}
-        values: dict[str, Any] = {}
-        for typed, text in settings.items():
-            name = typed.strip().replace("-", "_")
-            for field in (f"op_{name}", f"ft_{name}") if f"op_{name}" in kinds else (name,):
-                if field not in kinds:
-                    raise RetrieverError(f"Unknown setting {typed!r}. Choose among {', '.join(kinds)}.")
-                if text is not None:
-                    values[field] = _parse(field, kinds[field], text.strip())
-        if values.get("loss", self.loss) != "infonce":
-            values.setdefault("parents", 0.0)
-        # A sampler brings its own kinds of sample: the originals have no drawn negatives, parents, fellows or noise.
-        if values.get("sampler", self.sampler) != self.sampler:
-            home = PRESETS.get(values["sampler"], PRESETS["default"])
-            values = {name: getattr(home, name) for name in ("negatives", "parents", "ft_fellows", "noise")} | values
-        if values.get("loss") == "infonce":
-            values.setdefault("miner", "none")
-        return replace(self, **values)
-
-
-_ORIGINAL = Recipe(
-    negatives="none",
-    noise=0.0,
-    parents=0.0,
-    ft_fellows=0.0,
-    op_blend=0.0,
-    ft_blend=0.0,
-    loss="multi-similarity",
-    learning_rate=2e-5,
-    dropout=True,
-    freeze_words=False,
-)
-PRESETS = {
-    "default": Recipe(),
-    "sapbert": replace(
-        _ORIGINAL,
-        sampler="sapbert",
-        miner="triplet-margin",
-        alpha=1.0,
-        beta=60.0,
-        op_epochs=1,
-        op_batch_size=256,
-        ft_batch_size=256,
-        decay="constant",
-        clip=0.0,
-        max_tokens=25,
-    ),
-    # 85 triples are CODER's 256 strings, and 8% is its 10,000 warm-up updates of 125,000.
-    "coder": replace(
-        _ORIGINAL,
-        sampler="coder",
-        miner="multi-similarity",
-        op_epochs=1,
-        op_batch_size=85,
-        ft_batch_size=85,
-        warmup=0.08,
-        max_tokens=32,
-    ),
-}
-
-
-def parse_recipe(words: Iterable[str]) -> Recipe:
-    """A preset's name, if any, and then settings.
-
-    >>> parse_recipe("sapbert,epochs=2".split(",")).ft_epochs
-    2
-    """
-    rest = [word.strip() for word in words]
-    recipe = PRESETS[rest.pop(0)] if rest and rest[0] in PRESETS else PRESETS["default"]
-    for word in rest:
-        if "=" not in word:
-            raise RetrieverError(f"{word!r} is neither a preset ({', '.join(PRESETS)}) in first place nor KEY=VALUE.")
-    return recipe.changed(dict(word.split("=", 1) for word in rest))
-
-
-def _parse(name: str, kind: type, text: str) -> object:
-    try:
-        return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
-    except (KeyError, ValueError):
-        wanted = {bool: "true or false", int: "a whole number"}.get(kind, "a number")
-        raise RetrieverError(f"{name} must be {wanted}, not {text!r}.") from None
+        """The fields that these stages of this head read. The model is known by its files, not by these."""
+        others = ("model", "pooling", *(f"{stage}_" for stage in ("op", "ft") if stage not in stages))
+        return {name: value for name, value in asdict(self).items() if self.reads(name) and not name.startswith(others)}

@@ -35,6 +35,11 @@ class Label:
     target: Target | None
     place: int = 0
 
+    @property
+    def key(self) -> str:
+        """Its concept's id or, failing that, itself."""
+        return self.target.concept_id if self.target else self.text
+
 
 def parts_of(text: str) -> list[str]:
     """The parts of a composite mention.
@@ -69,6 +74,20 @@ def resolve_labels(examples: Sequence[Example], labels: Labels, *, fate: str) ->
     return resolved
 
 
+def label_keys(example: Example, labels: Labels) -> set[str]:
+    """An example's concepts, with no word about labels that are unknown."""
+    return {label.key for label in _resolve(example.label.strip(), labels)}
+
+
+def concepts_of(examples: Sequence[Example], labels: Labels | None) -> list[frozenset[str]]:
+    """Each example's concepts. A label that no ontology explains stands for itself."""
+    if labels is None:
+        return [frozenset(filter(None, map(fold, example.label.split("|")))) for example in examples]
+    return [
+        frozenset(label.key for label in found) for found in resolve_labels(examples, labels, fate="taken as given")
+    ]
+
+
 def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
     """The examples as texts of concepts. A composite mention gives its nth part to its nth label."""
     coded, no_text, no_label, uneven = [], [], [], []
@@ -91,9 +110,13 @@ def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
     return _settle_codes(coded)
 
 
+def is_lower_level(named: Target | Coded) -> bool:
+    """A PT's code and name are also an LLT's. They mean that LLT only in a file with a label for which this holds."""
+    return named.code not in ("", named.concept_id)
+
+
 def _settle_codes(examples: Sequence[Coded]) -> list[Coded]:
-    """A PT's code and name are also an LLT's. They mean that LLT only in a file that is coded to LLTs elsewhere."""
-    lower_level = {coded.example.file for coded in examples if coded.code not in ("", coded.concept_id)}
+    lower_level = {coded.example.file for coded in examples if is_lower_level(coded)}
     return [
         replace(coded, code=(coded.code or coded.concept_id) if coded.example.file in lower_level else "")
         for coded in examples

@@ -1,4 +1,4 @@
-"""Turn a model into the parts of an index. Run as a child process by `retriever.encoders.stored`.
+"""Turn a model into the parts of an index. Run as a child process by `retriever.encoders.finding`.
 
 That keeps torch out of the process that builds the index: it saves memory, and on macOS torch and faiss each bring
 an OpenMP runtime, which can crash when both are loaded.
@@ -18,7 +18,7 @@ from sentence_transformers import SentenceTransformer
 
 from retriever.encoders.export import PROBES, export
 from retriever.encoders.loading import load_model, open_folder, pooling_of, prefix_of, quiet
-from retriever.encoders.stored import ENCODER, HISTORY, ONNX, VERSION, is_report
+from retriever.encoders.stored import ENCODER, ONNX, VERSION, finish_model_folder, history_of, reports_in
 from retriever.errors import RetrieverError
 from retriever.store import Writer, writing
 
@@ -41,18 +41,14 @@ def add_encoder(
         "dimension": probed.shape[1],
         "max_tokens": min(model.max_seq_length or sys.maxsize, sys.maxsize),
         "unknown_id": getattr(model.tokenizer, "unk_token_id", None),
-        "training": json.loads(reports.get(HISTORY, b"{}")),
+        "training": history_of(reports),
     }
     with writer.part(ENCODER, VERSION, settings) as folder, quiet():
         try:
             model.save(str(folder), create_model_card=False)
         except SafetensorError as error:
             raise OSError(str(error)) from error
-        for name, content in reports.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
-        for path in folder.rglob("*.safetensors"):
-            shutil.copymode(folder / "modules.json", path)  # They are written for their owner's eyes only.
+        finish_model_folder(folder, reports)
     with TemporaryDirectory(dir=folder.parent) as scratch, quiet():
         try:
             export(open_folder(folder, "cpu"), Path(scratch) / ONNX)
@@ -66,16 +62,6 @@ def add_encoder(
                 shutil.copyfile(path, folder / path.name)
 
 
-def _reports(source: Path) -> dict[str, bytes]:
-    """An encoder that we trained keeps its history wherever its folder goes."""
-    files = (
-        {path.relative_to(source).as_posix(): path for path in source.rglob("*")}
-        if (source / HISTORY).is_file()
-        else {}
-    )
-    return {name: path.read_bytes() for name, path in files.items() if is_report(name) and path.is_file()}
-
-
 def main() -> None:
     request = json.loads(sys.argv[1])
     # Standard output carries only the reason for a failure, so nothing that a library prints may go there.
@@ -85,7 +71,7 @@ def main() -> None:
         model = load_model(request["model"], request["pooling"], warnings.append)
         with writing(Path(request["target"]), {}, overwrite=True) as writer:
             add_encoder(
-                writer, model, {"name": request["name"], "warnings": warnings}, _reports(Path(request["model"]))
+                writer, model, {"name": request["name"], "warnings": warnings}, reports_in(Path(request["model"]))
             )
     except RetrieverError as error:
         reply.write(json.dumps(str(error)))

@@ -21,5 +21,15 @@ class TextEncoder(Encoder, Protocol):
         ...
 
 
+class NoEncoder:
+    """Stands in where an index has no encoder, as with a generative head. Every text gets the same zero."""
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return np.zeros((len(texts), 1), dtype=np.float32)
+
+    def can_read(self, text: str) -> bool:
+        return True
+
+
 def mostly_known(tokens: Sequence[int], unknown: int | None) -> bool:
     return 2 * tokens.count(unknown) < len(tokens)

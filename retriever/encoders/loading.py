@@ -28,13 +28,25 @@ def open_folder(folder: Path, device: str) -> SentenceTransformer:
 
 def load_model(name: str, pooling: str | None, warn: Callable[[str], object]) -> SentenceTransformer:
     """Load a hub name or a folder. `pooling` overrides the model's own configuration, and that overrides our table."""
+    with explained(name):
+        return _load(name, pooling, warn)
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Load a model quietly, and say in the user's terms why that failed."""
     try:
         with quiet():
-            return _load(name, pooling, warn)
+            yield
     except RetrieverError:
         raise
     except Exception as error:  # The libraries raise a dozen kinds for a missing or broken model.
         raise RetrieverError(_explain(name, error)) from error
+
+
+def is_local(name: str) -> bool:
+    """Whether only this machine's files can serve."""
+    return Path(name).is_dir() or not _hub_answers(name)
 
 
 def pooling_of(model: SentenceTransformer) -> str:
@@ -67,8 +79,7 @@ def quiet() -> Iterator[None]:
 
 def _load(name: str, pooling: str | None, warn: Callable[[str], object]) -> SentenceTransformer:
     known = known_checkpoint(name)
-    local = Path(name).is_dir() or not _hub_answers(name)
-    model = SentenceTransformer(name, device="cpu", local_files_only=local, model_kwargs=dict(_FLOAT32))
+    model = SentenceTransformer(name, device="cpu", local_files_only=is_local(name), model_kwargs=dict(_FLOAT32))
     source = model.transformers_model.name_or_path if model.transformers_model else name
     if pooling is None and not is_sentence_transformer_model(source or name, local_files_only=True):
         pooling = known.pooling if known else None

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from retriever.eval.grid import VIEWS, Cell
+from retriever.eval.grid import Cell
+from retriever.eval.systems import VIEWS
 from retriever.metrics import paired_bootstrap
 
 SUBSETS = ("in", "out", "overall", "new_text")
@@ -20,25 +21,29 @@ _TRUST = {
 Run = dict[str, Any]  # The scores and predictions of one cell on one test file in one view.
 
 
-def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
-    """One row for each view, training set, test set and system. Measures are fractions."""
+def gather(cells: Sequence[Cell]) -> dict[tuple[str, str, str], dict[int, list[Run]]]:
+    """By view, training set and test set, and then by system: a run for each split."""
     runs: dict[tuple[str, str, str], dict[int, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
         for test in cell.results:
             result = cell.read(test)
             assert result is not None
-            undone = not all(stage["kept"] for stage in result["stages"])
+            about = {"undone": not all(stage["kept"] for stage in result["stages"]), "split": cell.split}
             for view, run in result["views"].items():
-                runs[view, cell.split.dataset, test.dataset][cell.system.number].append(run | {"undone": undone})
-    systems = {cell.system.number: cell.system for cell in cells}
-    rows = []
-    for view, train, test_name in sorted(runs, key=lambda key: list(VIEWS).index(key[0])):
-        by_system = runs[view, train, test_name]
+                runs[view, cell.split.dataset, test.dataset][cell.system.number].append(run | about)
+    return {key: dict(runs[key]) for key in sorted(runs, key=lambda key: VIEWS.index(key[0]))}
+
+
+def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
+    """One row for each view, training set, test set and system. Measures are fractions."""
+    systems, rows = {cell.system.number: cell.system for cell in cells}, []
+    for (view, train, test_name), by_system in gather(cells).items():
         for number, own in by_system.items():
             system = systems[number]
             row: dict[str, Any] = {"ranking": view, "train": train, "test": test_name, "system": number}
             row |= {
                 "model": system.model,
+                "head": system.recipe.head,
                 "recipe": system.recipe_name,
                 "strategy": system.strategy,
                 "splits": len(own),
@@ -47,9 +52,9 @@ def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
             for subset in SUBSETS:
                 row[subset] = _spread([run["scores"][subset] for run in own])
                 if subset != "new_text":
-                    row[subset]["difference"] = (
-                        None if number == baseline else _difference(own, by_system[baseline], subset)
-                    )
+                    comparable = number != baseline and baseline in by_system
+                    row[subset]["difference"] = _difference(own, by_system[baseline], subset) if comparable else None
+            row["not_a_concept"] = fmean(run["scores"]["not_a_concept"] for run in own)
             rows.append(row | {name: _mean(own, *path) for name, path in _TRUST.items()})
     return rows
 
@@ -64,20 +69,23 @@ def _spread(scores: list[dict[str, Any]]) -> dict[str, Any]:
     """The deviation divides by the number of splits, as in Portelli et al."""
     spread: dict[str, Any] = {"n": sum(each["n"] for each in scores)}
     for measure in ("accuracy", "f1"):
-        values = [each[measure] for each in scores if each["n"]]
+        values = [each[measure] for each in scores if each[measure] is not None]
         spread[measure] = {"mean": fmean(values), "deviation": pstdev(values)} if values else None
     return spread
 
 
 def _difference(own: list[Run], baseline: list[Run], subset: str) -> dict[str, float] | None:
     """Documents are resampled, each as one across the splits, since splits often share their rows."""
-    tallies: dict[object, list[list[int]]] = defaultdict(lambda: [[0, 0] for _ in own])
+    tallies: dict[object, list[list[float]]] = defaultdict(lambda: [[0, 0] for _ in own])
     for split, (first, second) in enumerate(zip(own, baseline, strict=True)):
-        for ours, theirs in zip(first["predictions"], second["predictions"], strict=True):
-            if ours["gold"] and subset in ("overall", ours["subset"]):
+        others = {row["row"]: row for row in second["predictions"]}
+        for ours in first["predictions"]:
+            if ours["gold"] and subset in ("overall", ours["subset"]) and (theirs := others.get(ours["row"])):
+                # Where either system answered only a sample, the two are compared on that.
+                weight = max(ours["weight"], theirs["weight"])
                 tally = tallies[ours["document"] or (ours["text"],)][split]
-                tally[0] += (ours["rank"] == 1) - (theirs["rank"] == 1)
-                tally[1] += 1
+                tally[0] += weight * ((ours["rank"] == 1) - (theirs["rank"] == 1))
+                tally[1] += weight
     if not tallies:
         return None
     gains, counts = np.array(list(tallies.values())).transpose(2, 0, 1)

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from retriever.datasets.coding import concepts_of
 from retriever.datasets.example import Example
+from retriever.datasets.splits import SplitPlan, figures, split_rows
 from retriever.datasets.table import Layout, read_examples
 from retriever.errors import RetrieverError
+from retriever.eval.split_files import warn_of_leakage
 from retriever.folding import fold
 from retriever.wording import counted
 
@@ -23,20 +26,18 @@ class Split:
 
 
 def read_datasets(given: Sequence[str], layout: Layout, only: Sequence[str] = ()) -> list[Split]:
-    """Read each NAME=DIR: a folder with train.csv and test.csv, or with run_* folders of them."""
+    """Read each NAME=PATH: a folder with train.csv and test.csv, a folder of such run_* folders, or a file to split."""
     splits: list[Split] = []
     for argument in given:
         name, equals, place = argument.partition("=")
-        folder = Path(place if equals else argument)
-        name = name if equals else folder.resolve().name
+        path = Path(place if equals else argument)
+        name = name if equals else path.stem if path.is_file() else path.resolve().name
         if any(split.dataset == name for split in splits):
             raise RetrieverError(f"Two datasets are called {name!r}. Name them as --dataset NAME=DIR.")
-        runs = sorted(path for path in folder.glob("run_*") if path.is_dir())
-        if only and runs and not (runs := [path for path in runs if path.name in only]):
-            raise RetrieverError(f"{folder} has no split called {' or '.join(only)}.")
-        for home in runs or [folder]:
-            train, test = (read_examples([_find(home, part)], layout) for part in ("train", "test"))
-            splits.append(Split(name, home.name if runs else "-", train, test))
+        found = _split_file(name, path, layout) if path.is_file() else _read_folder(name, path, layout, only)
+        if not (kept := [split for split in found if not only or split.name in ("-", *only)]):
+            raise RetrieverError(f"{path} has no split called {' or '.join(only)}.")
+        splits += kept
     if unknown := [name for name in only if all(split.name != name for split in splits)]:
         raise RetrieverError(f"No dataset has a split called {' or '.join(unknown)}.")
     return splits
@@ -65,6 +66,27 @@ def warn_of_leaks(splits: Sequence[Split]) -> None:
                     counted(shared, "row"),
                     split.train[0].file,
                 )
+
+
+def _split_file(name: str, path: Path, layout: Layout) -> list[Split]:
+    """As `retriever split` does by default."""
+    examples, plan = read_examples([path], layout), SplitPlan()
+    concepts = concepts_of(examples, None)
+    drawn = split_rows(examples, concepts, plan)
+    warn_of_leakage(examples, [figures(examples, concepts, sides) for sides in drawn.values()], plan)
+    return [
+        Split(name, run, [examples[at] for at in sides.train], [examples[at] for at in sides.test])
+        for run, sides in drawn.items()
+    ]
+
+
+def _read_folder(name: str, folder: Path, layout: Layout, only: Sequence[str]) -> list[Split]:
+    runs = {path.name: path for path in sorted(folder.glob("run_*")) if path.is_dir()}
+    return [
+        Split(name, run, *(read_examples([_find(home, part)], layout) for part in ("train", "test")))
+        for run, home in (runs or {"-": folder}).items()
+        if not only or run in ("-", *only)
+    ]
 
 
 def _find(folder: Path, part: str) -> Path:

@@ -1,16 +1,17 @@
 """Judge each row of a coded file, and score the rows overall, IN, OUT and on new text."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from random import Random
+from typing import Any
 
-from retriever.datasets.coding import parts_of, report, resolve_labels
+from retriever.datasets.coding import is_lower_level, parts_of, report, resolve_labels
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
 from retriever.metrics import accuracy_at, macro_f1, mean_reciprocal_rank
 from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
-from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.ranking.result import Result
 
 # How far down the candidates the reciprocal rank looks.
@@ -32,6 +33,8 @@ class Judged:
     seen: bool
     new_text: bool
     gold_llts: tuple[str, ...] = ()  # Only in a file that is coded to LLTs.
+    row: int = 0  # Its place in the file.
+    weight: float = 1.0  # The rows that it stands for, in a sample.
 
     @property
     def auto(self) -> bool:
@@ -60,11 +63,13 @@ def judge(
     examples: Sequence[Example],
     *,
     train: Sequence[Example] | None = None,
-    sources: Iterable[str] | None = None,
-    ranker: str | None = None,
-    precision: float = DEFAULT_PRECISION,
+    sample: int | None = None,
+    **options: Any,
 ) -> list[Judged]:
-    """Answer every row. IN and OUT follow `train` or, without it, what the index and its encoder learned from."""
+    """Answer every row, with these options of `normalize`, or else all OUT rows and a seeded `sample` of the IN ones.
+
+    IN and OUT follow `train` or, without it, what the index and its model learned from.
+    """
     labels = Labels(normalizer.ontology)
     if train is None:
         learned = normalizer._learned_concepts()
@@ -79,25 +84,31 @@ def judge(
         "with no label, not scored",
     )
 
-    parts = [parts_of(example.text) for example in examples]
-    texts = [part for row in parts for part in row]
-    results = iter(normalizer.normalize(texts, top_k=DEPTH, sources=sources, ranker=ranker, precision=precision))
-    entries = normalizer._known_texts(texts)
-    # A PT's code and name are also an LLT's. They mean that LLT only in a file that is coded to LLTs elsewhere.
-    by_llt = any(t.code not in ("", t.concept_id) for found in resolved for label in found if (t := label.target))
+    golds = [tuple(dict.fromkeys(label.key for label in found)) for found in resolved]
+    weights = _sampled([bool(gold) and learned.issuperset(gold) for gold in golds], sample)
+    parts = {at: parts_of(examples[at].text) for at in weights}
+    texts = [part for row in parts.values() for part in row]
+    results, entries = iter(normalizer.normalize(texts, top_k=DEPTH, **options)), normalizer._known_texts(texts)
+    by_llt = any(label.target and is_lower_level(label.target) for found in resolved for label in found)
     judged = []
-    for example, targets, row in zip(examples, resolved, parts, strict=True):
-        gold = tuple(dict.fromkeys(label.target.concept_id if label.target else label.text for label in targets))
-        answers = tuple(next(results) for _ in row)
-        llts = tuple(t.code or t.concept_id for label in targets if (t := label.target)) if by_llt else ()
-        new_text = not entries.issuperset(row)
-        judged.append(Judged(example, gold, answers, _rank(answers, gold), learned.issuperset(gold), new_text, llts))
+    for at, row in parts.items():
+        gold, answers = golds[at], tuple(next(results) for _ in row)
+        llts = tuple(t.code or t.concept_id for label in resolved[at] if (t := label.target)) if by_llt else ()
+        facts = _rank(answers, gold), learned.issuperset(gold), not entries.issuperset(row)
+        judged.append(Judged(examples[at], gold, answers, *facts, llts, at, weights[at]))
     return judged
 
 
 def score(judged: Sequence[Judged]) -> dict[str, Scores]:
     """Each subset's `n` and measures, as fractions. An empty subset has None for each measure."""
     return {subset: _measure([row for row in judged if row.belongs_to(subset)]) for subset in SUBSETS}
+
+
+def _sampled(seen: Sequence[bool], size: int | None) -> dict[int, float]:
+    """The places of the rows to answer, in order, with their weights."""
+    inside = [at for at, is_in in enumerate(seen) if is_in]
+    drawn = set(Random(0).sample(inside, size) if size and size < len(inside) else inside)
+    return {at: len(inside) / len(drawn) if is_in else 1.0 for at, is_in in enumerate(seen) if at in drawn or not is_in}
 
 
 def _rank(answers: Sequence[Result], gold: tuple[str, ...]) -> int | None:
@@ -108,12 +119,19 @@ def _rank(answers: Sequence[Result], gold: tuple[str, ...]) -> int | None:
 def _measure(rows: Sequence[Judged]) -> Scores:
     if not rows:
         return {"n": 0, **dict.fromkeys(MEASURES)}
-    ranks = [row.rank for row in rows]
+    ranks, weights = [row.rank for row in rows], [row.weight for row in rows]
     # For F1 a row has one label: the set of its gold concepts. A right answer predicts that set.
     gold = [frozenset(row.gold) for row in rows]
     predicted = [
         label if row.rank == 1 else frozenset(answer.concept_id for answer in row.answers if answer.concept_id) or None
         for row, label in zip(rows, gold, strict=True)
     ]
-    measures = (accuracy_at(ranks, 1), accuracy_at(ranks, 5), mean_reciprocal_rank(ranks), macro_f1(gold, predicted))
+    # A sample has fewer of the rare labels, which no weights can make up for.
+    f1 = macro_f1(gold, predicted) if max(weights) == 1 else None
+    measures = (
+        accuracy_at(ranks, 1, weights),
+        accuracy_at(ranks, 5, weights),
+        mean_reciprocal_rank(ranks, weights),
+        f1,
+    )
     return {"n": len(rows), **dict(zip(MEASURES, measures, strict=True))}

@@ -2,42 +2,32 @@
 
 import hashlib
 import json
-import logging
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retriever.contrastive.recipe import Recipe
+from retriever.assembly import Inputs, assemble, assemble_head
+from retriever.datasets.coding import code_examples
 from retriever.datasets.example import Example, digests
-from retriever.encoders.stored import StoredEncoder, find_encoder
+from retriever.encoders.stored import StoredModel
 from retriever.eval.corpora import Split, tests_for
 from retriever.eval.evaluation import judge
+from retriever.eval.predictions import prediction_record
+from retriever.eval.systems import System
 from retriever.eval.trust import full_scores
 from retriever.files import replacing, write_error
+from retriever.heads.stored import head_part
 from retriever.normalizer import Normalizer
+from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import DEFAULT_PRECISION
-from retriever.store import MANIFEST
+from retriever.store import MANIFEST, read_manifest
 from retriever.training.job import Job
 
-logger = logging.getLogger(__name__)
-
-# Examples in the index hide the differences between encoders, so the paper's way stands beside the full system.
-VIEWS: dict[str, dict[str, Any]] = {"names": {"ranker": "cosine", "sources": ["name"]}, "full": {}}
 # Part of every key. Raise it when the same data and settings come to give other results.
-_METHOD = 2
-
-
-@dataclass(frozen=True)
-class System:
-    number: int
-    model: str
-    start: StoredEncoder
-    recipe_name: str
-    recipe: Recipe
-    strategy: str
+_METHOD = 3
 
 
 @dataclass(frozen=True)
@@ -61,20 +51,6 @@ class Cell:
         return [test for test in self.results if self.read(test) is None]
 
 
-def make_systems(
-    models: Sequence[str], pooling: str | None, recipes: Mapping[str, Recipe], strategies: Sequence[str]
-) -> list[System]:
-    systems: list[System] = []
-    for model in dict.fromkeys(models):
-        start = find_encoder(model, pooling)
-        if start.fine_tuned:
-            logger.warning("%s was fine-tuned on examples. If they include test rows, its scores are too high.", model)
-        for strategy in dict.fromkeys(strategies):
-            for name, recipe in {"-": Recipe()}.items() if strategy == "untrained" else recipes.items():
-                systems.append(System(len(systems) + 1, model, start, name, recipe, strategy))
-    return systems
-
-
 @dataclass(frozen=True)
 class Grid:
     ontology: Ontology
@@ -84,15 +60,17 @@ class Grid:
     work: Path
     device: str
     folds: int
+    sample: int | None = None  # How many IN rows of a test file a generator answers.
 
     def cells(self) -> list[Cell]:
         cells = []
         for system in self.systems:
             if "op" in system.strategy:
-                self._pretraining(system).stages  # noqa: B018 (it says now if there is nothing to pretrain on)
+                self._pretraining(system)  # It says now if there is nothing to pretrain on.
             for split in self.splits:
                 folder = self.work / "cells" / _key(self._basis(system, split))
-                tests = {test: folder / f"{_key(_rows(test.test))}.json" for test in tests_for(split, self.splits)}
+                keys = {test: _key([_rows(test.test), self._sample(system)]) for test in tests_for(split, self.splits)}
+                tests = {test: folder / f"{key}.json" for test, key in keys.items()}
                 cells.append(Cell(system, split, folder, tests))
         return cells
 
@@ -103,7 +81,7 @@ class Grid:
             self._train(Job(self.ontology, cell.split.train, (), start, system.recipe, "ft"), index)
             normalizer = Normalizer.load(index, device=self.device)
         else:
-            normalizer = Normalizer.build(self.ontology, cell.split.train, model=start.weights.root, device=self.device)
+            normalizer = self._indexed(start, cell.split.train, system.recipe.head)
         try:
             cell.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -111,7 +89,7 @@ class Grid:
         stages = normalizer._contents.stored.stages[len(system.start.stages) :]
         for test in cell.missing:
             about = {"trained_on": cell.split.train[0].file, "tested_on": test.test[0].file, "model": system.model}
-            views = {view: _test(normalizer, cell.split, test, options) for view, options in VIEWS.items()}
+            views = {view: self._test(normalizer, cell, test, options) for view, options in system.views.items()}
             with replacing(cell.results[test]) as stream:
                 stream.write(
                     json.dumps(
@@ -121,14 +99,30 @@ class Grid:
         del normalizer  # Windows keeps a file that is open.
         shutil.rmtree(index, ignore_errors=True)
 
-    def _pretraining(self, system: System) -> Job:
-        return Job(self.ontology, (), self.further, system.start, system.recipe, "op")
+    def _indexed(self, model: StoredModel, examples: Sequence[Example], head: str) -> Normalizer:
+        """A model as it is, with the examples as entries."""
+        inputs = Inputs(
+            self.ontology, examples, code_examples(examples, Labels(self.ontology)), model, "auto", self.device
+        )
+        part = None if head == "contrastive" else head_part(read_manifest(model.weights.root))
+        return Normalizer(assemble_head(inputs, part, lambda _: ()) if part else assemble(inputs))
 
-    def _pretrained(self, system: System) -> StoredEncoder:
+    def _test(self, normalizer: Normalizer, cell: Cell, test: Split, options: Mapping[str, Any]) -> dict[str, Any]:
+        judged = judge(normalizer, test.test, train=cell.split.train, sample=self._sample(cell.system), **options)
+        return {"scores": full_scores(judged, DEFAULT_PRECISION), "predictions": list(map(prediction_record, judged))}
+
+    def _sample(self, system: System) -> int | None:
+        return self.sample if system.recipe.head == "generative" else None
+
+    def _pretraining(self, system: System) -> Job:
+        further = self.further if system.recipe.head == "contrastive" else ()
+        return Job(self.ontology, (), further, system.start, system.recipe, "op")
+
+    def _pretrained(self, system: System) -> StoredModel:
         job = self._pretraining(system)
         folder = self.work / "pretrained" / _key(job.identity)
         self._train(job, folder)
-        return find_encoder(folder)
+        return StoredModel.of(read_manifest(folder))
 
     def _train(self, job: Job, index: Path) -> None:
         if not (index / MANIFEST).exists():
@@ -138,29 +132,15 @@ class Grid:
             train(job, index, RunOptions(self.device, resume=resume, folds=self.folds))
 
     def _basis(self, system: System, split: Split) -> dict[str, Any]:
+        # Only a contrastive encoder is cross-fitted.
+        folds = {"folds": self.folds} if system.recipe.head == "contrastive" else {}
         return {
             "ontology": self.ontology.origin.sha256,
             "model": system.start.fingerprint,
             "op": self._pretraining(system).identity if "op" in system.strategy else None,
-            "ft": system.recipe.settings(["ft"]) | {"folds": self.folds} if "ft" in system.strategy else None,
+            "ft": system.recipe.settings(["ft"]) | folds if "ft" in system.strategy else None,
             "examples": _rows(split.train),
         }
-
-
-def _test(normalizer: Normalizer, trained: Split, test: Split, options: Mapping[str, Any]) -> dict[str, Any]:
-    judged = judge(normalizer, test.test, train=trained.train, **options)
-    predictions = [
-        {
-            "document": row.example.document,
-            "text": row.example.text,
-            "gold": row.gold,
-            "answer": [answer.concept_id for answer in row.answers],
-            "rank": row.rank,
-            "subset": row.subset,
-        }
-        for row in judged
-    ]
-    return {"scores": full_scores(judged, DEFAULT_PRECISION), "predictions": predictions}
 
 
 def _rows(examples: Sequence[Example]) -> list[object]:

@@ -80,6 +80,7 @@ def _readable(rows: Rows, baseline: int) -> pandas.DataFrame:
     def interval(value: dict[str, float] | None) -> str:
         return "-" if value is None else "{:+.1f} ({:+.1f}, {:+.1f})".format(*(100 * v for v in value.values()))
 
+    frees = any(row["ranking"] == "unconstrained" for row in rows)
     return pandas.DataFrame(
         {
             **{key: str(row[key]) for key in _NAMING},
@@ -87,6 +88,7 @@ def _readable(rows: Rows, baseline: int) -> pandas.DataFrame:
             **{title: spread(row[key]["accuracy"], row["splits"]) for key, title in _TITLES.items()},
             **{f"F1 {title}": spread(row[key]["f1"], row["splits"]) for key, title in _TITLES.items()},
             **{f"{_TITLES[key]} vs {baseline}": interval(row[key]["difference"]) for key in ("out", "overall")},
+            **({"no concept": f"{100 * row['not_a_concept']:.1f}"} if frees else {}),
         }
         for row in rows
     )

@@ -1,6 +1,7 @@
-"""Judged rows as the columns of a predictions file."""
+"""Judged rows as the columns of a predictions file, and as the records that comparisons and reports read."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from retriever.eval.evaluation import Judged
 from retriever.ontology.ontology import Ontology
@@ -47,3 +48,18 @@ def prediction_cells(row: Judged, ontology: Ontology, details: Sequence[str]) ->
         int(row.new_text),
         *("|".join(answer.details.get(column, "") for answer in row.answers) for column in details),
     ]
+
+
+def prediction_record(row: Judged) -> dict[str, Any]:
+    return {
+        "row": row.row,
+        "weight": row.weight,
+        "document": row.example.document,
+        "text": row.example.text,
+        "gold": row.gold,
+        "answer": [answer.concept_id for answer in row.answers],
+        "score": min(answer.score or 0.0 for answer in row.answers),
+        "confidence": row.confidence,
+        "rank": row.rank,
+        "subset": row.subset,
+    }

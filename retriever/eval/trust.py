@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from retriever.eval.evaluation import SUBSETS, Judged, score
 from retriever.folding import fold
 from retriever.metrics import bootstrap_share, calibration_error, calibration_interval
+from retriever.ranking.scorer import NOT_A_CONCEPT
 
 
 def full_scores(judged: Sequence[Judged], precision: float) -> dict[str, Any]:
@@ -33,7 +35,8 @@ def full_scores(judged: Sequence[Judged], precision: float) -> dict[str, Any]:
             **_share("accuracy", with_llt, lambda row: row.llt_right),
             **_share("precision", [row for row in with_llt if row.auto], lambda row: row.llt_right),
         }
-    return scores | {"unlabelled": len(judged) - len(rows)}
+    misses = [any(NOT_A_CONCEPT in answer.flags for answer in row.answers) for row in rows]
+    return scores | {NOT_A_CONCEPT: fmean(misses, [row.weight for row in rows]), "unlabelled": len(judged) - len(rows)}
 
 
 def _documents(rows: Sequence[Judged]) -> Any:
@@ -44,9 +47,10 @@ def _documents(rows: Sequence[Judged]) -> Any:
 
 def _share(name: str, rows: Sequence[Judged], holds: Callable[[Judged], bool]) -> dict[str, Any]:
     hits = np.array([holds(row) for row in rows], dtype=bool)
+    weights = [row.weight for row in rows]
     return {
-        name: float(hits.mean()) if rows else None,
-        f"{name}_interval": bootstrap_share(hits, _documents(rows)) if rows else None,
+        name: fmean(hits.tolist(), weights) if rows else None,
+        f"{name}_interval": bootstrap_share(hits, _documents(rows), weights) if rows else None,
     }
 
 
@@ -54,8 +58,9 @@ def _calibration(rows: Sequence[Judged]) -> dict[str, Any] | None:
     if not rows:
         return None
     confidence, right = np.array([row.confidence for row in rows]), np.array([row.rank == 1 for row in rows])
+    weights = [row.weight for row in rows]
     return {
         "n": len(rows),
-        "error": calibration_error(confidence, right),
-        "error_interval": calibration_interval(confidence, right, _documents(rows)),
+        "error": calibration_error(confidence, right, weights),
+        "error_interval": calibration_interval(confidence, right, _documents(rows), weights),
     }

@@ -90,6 +90,12 @@ class Record:
         return (float(theirs[at]), float(ours[at])) if theirs[at] - ours[at] > max(chance, _MOST_DRIFT) else None
 
 
+def log_odds(chances: Floats) -> Floats:
+    kept = chances.clip(1e-6, 1 - 1e-6)
+    odds: Floats = np.log(kept / (1 - kept))
+    return odds
+
+
 def _lower_bound(share: Any, count: Any) -> Any:
     """Wilson's score interval.
 

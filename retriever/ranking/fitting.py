@@ -64,10 +64,10 @@ def fit_to_ontology(prior: Model, trials: Trials, names: Sequence[str], stiffnes
     return prior.fitted(trials.evidence, trials.right, counts, names, stiffness)
 
 
-def calibrate(ranker: Ranker, index: Index, sample: Trials) -> Ranker:
+def calibrate(ranker: Ranker, index: Index, sample: Trials, basis: str) -> Ranker:
     """Set the confidence and the thresholds by a labelled sample. The order of the candidates stays as it is."""
-    basis = {**ranker.basis, "calibrated": f"a labelled sample: {extent(sample.questions)}"}
-    return _calibrated(replace(ranker, basis=basis), index, sample, ranker.model.probabilities(sample.evidence))
+    ranker = replace(ranker, basis={**ranker.basis, "calibrated": basis})
+    return _calibrated(ranker, index, sample, ranker.model.probabilities(sample.evidence))
 
 
 def thinned(questions: Sequence[Question]) -> list[Question]:

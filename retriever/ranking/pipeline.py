@@ -16,6 +16,7 @@ from retriever.ranking.learned import rank_by_model
 from retriever.ranking.queries import Queries, View
 from retriever.ranking.ranker import Ranker
 from retriever.ranking.result import Result
+from retriever.ranking.scorer import Scorer, rank_by_scorer
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class Pipeline:
     ranker: Ranker | None  # None ranks by cosine.
     top_k: int
     precision: float
+    head: Scorer | None = None  # It ranks in place of the ranker, which then gives only the confidence.
 
     def answer(self, texts: Sequence[str], *, watch: bool = True) -> list[Result]:
         """`watch` warns if the texts are unlike those of the calibration."""
@@ -47,7 +49,7 @@ class Pipeline:
                 likeness.update(zip(chunk, alike, strict=False))
                 advance(len(chunk))
         if watch and threshold is not None and self.ranker and self.ranker.record:
-            self._watch(self.ranker.record, [likeness[keys[text]] for text in texts if keys[text][0]], threshold)
+            self._watch(self.ranker.record, [likeness[keys[t]] for t in texts if keys[t] in likeness], threshold)
         empty = Result(text="", flags=("empty_text",))
         return [replace(results.get(keys[text], empty), text=text) for text in texts]
 
@@ -64,9 +66,12 @@ class Pipeline:
             for start in range(0, len(read), QUERIES_AT_ONCE):
                 batch = slice(start, start + QUERIES_AT_ONCE)
                 queries = Queries.of(self.view, read[batch], capitals[batch], vectors[batch])
-                found, alike = rank_by_model(self.ranker, queries, self.top_k, threshold)
-                results += found
-                likeness += alike
+                if self.head:
+                    results += rank_by_scorer(self.head, self.ranker.curve, queries, self.top_k, threshold)
+                else:
+                    found, alike = rank_by_model(self.ranker, queries, self.top_k, threshold)
+                    results += found
+                    likeness += alike
         for at, text in enumerate(texts):
             if text in named:
                 results[at] = flagged(results[at], "code")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from retriever.index.exact import Rows
-from retriever.ranking.calibration import LEAST_ROWS, Curve, Record, Signals
+from retriever.ranking.calibration import LEAST_ROWS, Curve, Record, Signals, log_odds
 from retriever.ranking.evidence import Evidence
 from retriever.ranking.model import Floats, Model
 from retriever.store import Part, Writer
@@ -67,9 +67,8 @@ def rank(chances: Floats, evidence: Evidence) -> Ranking:
     order = np.lexsort((evidence.concepts, *reversed(keys)))
     scores = np.take_along_axis(chances, order, axis=1)
     first = np.arange(len(order)), order[:, 0]
-    chance = scores[:, 0].clip(1e-6, 1 - 1e-6)
     signals = {
-        "odds": np.log(chance / (1 - chance)),
+        "odds": log_odds(scores[:, 0]),
         "constant": np.ones(len(order)),
         **{name: evidence.features[name][first] for name in ("exact", "has_examples")},
     }

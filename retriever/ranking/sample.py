@@ -1,21 +1,19 @@
-"""Calibrate on a user's labelled sample, without the rows that would flatter the index."""
+"""A user's labelled sample to calibrate on, without the rows that would flatter the index."""
 
 from collections.abc import Sequence
 from statistics import fmean
 
 from retriever.datasets.coding import Coded, code_examples, report
 from retriever.datasets.example import Example
-from retriever.encoders.encoder import Encoder
 from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.index.index import Index
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import LEAST_ROWS
-from retriever.ranking.fitting import calibrate, thinned
-from retriever.ranking.questions import from_sample
+from retriever.ranking.fitting import thinned
+from retriever.ranking.questions import Question, from_sample
 from retriever.ranking.ranker import Ranker
-from retriever.ranking.trials import Trials
 from retriever.wording import counted
 
 # A sample was drawn from the examples if this share of it repeats them, and far more than held-out texts did.
@@ -23,9 +21,7 @@ _REPEATS = 0.9
 _FAR_MORE = 0.1
 
 
-def calibrate_on(
-    ranker: Ranker, index: Index, encoder: Encoder, ontology: Ontology, given: Sequence[Example]
-) -> Ranker:
+def usable_questions(ranker: Ranker, index: Index, ontology: Ontology, given: Sequence[Example]) -> list[Question]:
     examples = index.examples()
     known = {(coded.example.document, fold(coded.text)) for coded in examples}
     fresh: list[Coded] = []
@@ -43,10 +39,12 @@ def calibrate_on(
     pairs, documents = {(fold(c.text), c.concept_id) for c in examples}, {c.example.document for c in examples}
     # Where both sides have documents, those have told the rows apart already.
     share = fmean((fold(c.text), c.concept_id) in pairs and (not c.example.document or "" in documents) for c in fresh)
-    usual = fmean(value >= 0.999 for value in ranker.record.likeness) if ranker.record else 0.0
+    usual = (
+        fmean(value >= 0.999 for value in ranker.record.likeness) if ranker.record and ranker.record.likeness else 0.0
+    )
     if share >= max(_REPEATS, usual + _FAR_MORE):
         raise RetrieverError(
             f"{share:.0%} of the sample's rows are examples of the index, so it cannot show how new texts fare. "
             "Calibrate on another sample or, if these are new rows, give it and the examples a document column."
         )
-    return calibrate(ranker, index, Trials.run(index, questions, encoder))
+    return questions

@@ -61,5 +61,7 @@ def _fits(pipeline: Pipeline, results: Sequence[Result]) -> dict[str, float]:
         return {}
     texts = [" ".join(words_of(fold(text))) for r in results for text in (r.text, r.matched_text or "")]
     grams, vectors = Spelling.of(texts, pipeline.view.index.weights).grams, pipeline.encoder.encode(texts)
-    fits = (grams[::2].multiply(grams[1::2]).sum(axis=1) + (vectors[::2] * vectors[1::2]).sum(axis=1)) / 2
+    fits = grams[::2].multiply(grams[1::2]).sum(axis=1)
+    if vectors.any():  # An index with a generative head has no vectors.
+        fits = (fits + (vectors[::2] * vectors[1::2]).sum(axis=1)) / 2
     return {result.text: float(fit) for result, fit in zip(results, fits, strict=True)}

@@ -18,8 +18,8 @@ from retriever.store.part import Part, checksum
 logger = logging.getLogger(__name__)
 
 _LOCK = ".retriever.lock"
-# Other tools load this part, so it gets a path that does not change from one build to the next.
-_ENCODER = "encoder"
+# Other tools load an index's model, so it gets a path that does not change from one build to the next.
+_MODELS = ("encoder", "generator")
 
 
 def check_target(root: Path, *, overwrite: bool) -> None:
@@ -96,33 +96,36 @@ def writing(root: Path, about: Mapping[str, Any], *, overwrite: bool) -> Iterato
     try:
         with locked(root / _LOCK, f"writing {root}"):
             check_target(root, overwrite=overwrite)
-            writer = Writer(root, _sweep(root))
+            writer = Writer(root, before := _sweep(root))
             try:
                 yield writer
                 _flush(root, recursive=False)
                 manifest = Manifest(root, about, writer.parts)
                 manifest.write()
-                _move_encoder_home(manifest)
+                for name in _MODELS:
+                    if name in manifest.parts:
+                        _move_home(manifest, manifest.parts[name])
+                    elif name in before:
+                        shutil.rmtree(root / name, ignore_errors=True)
             finally:
                 _sweep(root)
     except OSError as error:
         raise write_error(root, error) from error
 
 
-def _move_encoder_home(manifest: Manifest) -> None:
+def _move_home(manifest: Manifest, part: Part) -> None:
     """A folder cannot be swapped in one step, so `encoder/` is replaced while the manifest points elsewhere."""
-    part = manifest.parts.get(_ENCODER)
-    if part is None or part.path == _ENCODER:
+    if part.path == part.name:
         return
-    home = manifest.root / _ENCODER
+    home = manifest.root / part.name
     try:
         if home.exists():
             shutil.rmtree(home)
         shutil.copytree(part.folder, home, copy_function=_link_or_copy)
         _flush(home)
-        replace(manifest, parts={**manifest.parts, _ENCODER: replace(part, path=_ENCODER)}).write()
+        replace(manifest, parts={**manifest.parts, part.name: replace(part, path=part.name)}).write()
     except (OSError, RetrieverError) as error:
-        logger.warning("The index is whole, but its encoder stays in %s and not in %s: %s", part.folder, home, error)
+        logger.warning("The index is whole, but its model stays in %s and not in %s: %s", part.folder, home, error)
 
 
 def _link_or_copy(source: str, target: str) -> None:

@@ -16,6 +16,10 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = r"[+-]([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?"
 
 
+def looks_like_formula(cell: str) -> bool:
+    return cell.startswith(FORMULA_STARTS) and not re.fullmatch(_NUMBER, cell)
+
+
 def delimited_lines(header: Sequence[str], rows: Iterable[Sequence[Cell]], delimiter: str) -> Iterator[str]:
     buffer = io.StringIO()
     # The csv module quotes a cell for the characters of its line ending, so it gets both and the CR is cut off after.
@@ -24,7 +28,7 @@ def delimited_lines(header: Sequence[str], rows: Iterable[Sequence[Cell]], delim
     for row in chain([header], rows):
         cells = [flatten(cell) for cell in row]
         for position, cell in enumerate(cells):
-            if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and not re.fullmatch(_NUMBER, cell):
+            if isinstance(cell, str) and looks_like_formula(cell):
                 cells[position] = f"'{cell}"
                 guarded += 1
         buffer.seek(0)

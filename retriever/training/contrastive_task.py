@@ -1,7 +1,7 @@
 """Contrastive OP or FT, as a task for the loop."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,34 @@ from retriever.contrastive.epoch import draw_epoch
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.contrastive.recipe import Recipe
 from retriever.contrastive.samplers import Sample
+from retriever.encoders.convert import add_encoder
 from retriever.encoders.encoder import Vectors
 from retriever.index.exact import exact_shortlist
-from retriever.metrics import accuracy_at, mean_reciprocal_rank
 from retriever.progress import progress
+from retriever.store import Writer
 from retriever.training.hardware import Hardware
-from retriever.training.holdout import Question, StageData
+from retriever.training.holdout import DEPTH, Question, StageData, scores_by_rank
+from retriever.training.job import Job
+from retriever.training.labelled import even_batches
 from retriever.training.loop import NothingToLearn
+from retriever.training.trainee import open_embedder
 
 logger = logging.getLogger(__name__)
 
 _TEXTS_AT_ONCE = {"cpu": 128, "cuda": 2048, "mps": 512}
 _SHORTLIST = 200
-_DEPTH = 10
+
+
+class ContrastiveTrainee:
+    def __init__(self, job: Job, hardware: Hardware) -> None:
+        self._recipe, self._hardware = job.recipe, hardware
+        self.objective = ContrastiveObjective(open_embedder(job, hardware), job.recipe).to(hardware.device)
+
+    def task(self, data: StageData) -> "ContrastiveTask":
+        return ContrastiveTask(self.objective, data, self._recipe, self._hardware)
+
+    def save(self, writer: Writer, settings: dict[str, Any], reports: Mapping[str, bytes]) -> None:
+        add_encoder(writer, self.objective.embedder.model.to("cpu"), settings, reports)
 
 
 class ContrastiveTask:
@@ -52,9 +67,7 @@ class ContrastiveTask:
 
     def plan(self, epoch: int) -> list[Any]:
         samples = self._hardware.agree(draw_epoch(self._data.corpora, self.stage, epoch, self._recipe, self))
-        # Batches of even size, so that the last is no stub.
-        count = -(-len(samples) // self._recipe.batch_size(self.stage))
-        batches = [samples[len(samples) * n // count : len(samples) * (n + 1) // count] for n in range(count)]
+        batches = even_batches(samples, self._recipe.batch_size(self.stage))
         useful = [batch for batch in batches if Batch.of(batch, self._data.corpora).teaches]
         if 2 * len(useful) <= len(batches):
             raise NothingToLearn(self._why_no_pairs(samples, len(batches) - len(useful), len(batches)))
@@ -72,24 +85,8 @@ class ContrastiveTask:
         return Batch.of(samples, self._data.corpora)
 
     def validate(self) -> dict[str, Any] | None:
-        """The score is the mean reciprocal rank, which on a few rows is steadier than accuracy."""
-        ranked = [
-            pair
-            for questions, pool in self._data.exams
-            for pair in zip(questions, self._ranks(questions, pool), strict=True)
-        ]
-        if not ranked:
-            return None
-        subsets = {
-            "overall": [rank for _, rank in ranked],
-            "in": [rank for question, rank in ranked if question.seen],
-            "out": [rank for question, rank in ranked if not question.seen],
-        }
-        scores = {
-            name: {"n": len(ranks), "accuracy": accuracy_at(ranks, 1) if ranks else None}
-            for name, ranks in subsets.items()
-        }
-        return {"score": mean_reciprocal_rank(subsets["overall"]), **scores}
+        ranks = [rank for questions, pool in self._data.exams for rank in self._ranks(questions, pool)]
+        return scores_by_rank(self._data.questions, ranks)
 
     def _ranks(self, questions: list[Question], pool: list[Item]) -> list[int | None]:
         vectors, queries = self.encode([item.text for item in pool]), self.encode([q.text for q in questions])
@@ -99,8 +96,7 @@ class ContrastiveTask:
         ):
             rows = np.sort(shortlist[shortlist >= 0])
             nearest = rows[np.argsort(-(vectors[rows] @ query), kind="stable")].tolist()
-            concepts = list(dict.fromkeys(pool[row].concept for row in nearest))[:_DEPTH]
-            ranks.append(next((rank for rank, concept in enumerate(concepts, 1) if concept in question.gold), None))
+            ranks.append(question.rank_among(list(dict.fromkeys(pool[row].concept for row in nearest))[:DEPTH]))
         return ranks
 
     def _why_no_pairs(self, samples: list[Sample], empty: int, batches: int) -> str:

@@ -1,16 +1,19 @@
 """Each stage's data, split into what is trained on and what is held out for validation."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.coding import Coded
 from retriever.folding import fold, short_digest
+from retriever.metrics import mean_reciprocal_rank
 from retriever.ontology.ontology import Ontology
 
+DEPTH = 10
 _MOST_HELD_OUT = 1000
 # Fewer rows say too little to choose a checkpoint by, and are better spent on training.
 _LEAST_HELD_OUT = 20
@@ -24,6 +27,9 @@ class Question:
     gold: frozenset[str]
     seen: bool
 
+    def rank_among(self, concepts: Iterable[str]) -> int | None:
+        return next((rank for rank, concept in enumerate(concepts, 1) if concept in self.gold), None)
+
 
 @dataclass(frozen=True)
 class StageData:
@@ -33,6 +39,10 @@ class StageData:
     corpora: list[Corpus]
     exams: list[tuple[list[Question], list[Item]]]
     held: Sequence[Coded] = ()  # The examples behind FT's questions.
+
+    @property
+    def questions(self) -> list[Question]:
+        return [question for questions, _ in self.exams for question in questions]
 
 
 def pretraining_data(ontologies: Sequence[Ontology], recipe: Recipe) -> StageData:
@@ -76,9 +86,24 @@ def fine_tuning_data(ontology: Ontology, examples: Sequence[Coded], recipe: Reci
     return StageData("ft", [corpus], [(questions, corpus.names)] if questions else [], held)
 
 
+def scores_by_rank(questions: Sequence[Question], ranks: Sequence[int | None]) -> dict[str, Any] | None:
+    """The score is the mean reciprocal rank, which on a few rows is steadier than accuracy."""
+    if not questions:
+        return None
+    return {"score": mean_reciprocal_rank(ranks), **accuracies(questions, [rank == 1 for rank in ranks])}
+
+
+def accuracies(questions: Sequence[Question], hits: Sequence[bool]) -> dict[str, Any]:
+    scores = {}
+    for name, seen in (("overall", (True, False)), ("in", (True,)), ("out", (False,))):
+        own = [hit for question, hit in zip(questions, hits, strict=True) if question.seen in seen]
+        scores[name] = {"n": len(own), "accuracy": sum(own) / len(own) if own else None}
+    return scores
+
+
 def held_out_digests(data: StageData) -> str:
     """The synonyms that OP did not see, so that a ranker can learn from them. Examples' texts leave no trace."""
-    texts = {question.text for questions, _ in data.exams for question in questions} if data.stage == "op" else ()
+    texts = {question.text for question in data.questions} if data.stage == "op" else ()
     return " ".join(sorted(map(short_digest, texts)))
 
 

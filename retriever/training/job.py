@@ -10,8 +10,10 @@ from retriever.contrastive.corpus import Corpus
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.coding import Coded, code_examples
 from retriever.datasets.example import Example, digests
-from retriever.encoders.stored import StoredEncoder
+from retriever.encoders.finding import find_encoder
+from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
+from retriever.heads.finding import find_generator
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data
@@ -23,14 +25,29 @@ DEFAULT_FOLDS = 3
 OUT_OF_TIME = "time ran out"
 
 
+def find_start(recipe: Recipe) -> StoredModel:
+    """The model that a recipe trains."""
+    if recipe.head == "generative":
+        return find_generator(recipe.model)
+    return find_encoder(recipe.model, recipe.pooling or None)
+
+
 @dataclass(frozen=True)
 class Job:
     ontology: Ontology
     examples: Sequence[Example]
     further: Sequence[Ontology]  # More ontologies to pretrain on.
-    start: StoredEncoder
+    start: StoredModel
     recipe: Recipe
     strategy: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.further and self.recipe.head != "contrastive":
+            raise RetrieverError(
+                f"The {self.recipe.head} head learns one ontology's concepts, so it cannot use --pretrain-on."
+            )
+        after_op = "op" in self.stages or any(stage["stage"] == "op" and stage["kept"] for stage in self.start.stages)
+        object.__setattr__(self, "recipe", self.recipe.settled(after_op=after_op))
 
     @cached_property
     def coded(self) -> list[Coded]:
@@ -47,7 +64,8 @@ class Job:
     @cached_property
     def stages(self) -> list[str]:
         """The strategy's stages or, without one, whichever the inputs allow and the model has not had."""
-        has_synonyms = any(Corpus(ontology).has_synonyms for ontology in self.ontologies)
+        # The other heads learn from the names too.
+        has_synonyms = self.recipe.head != "contrastive" or any(Corpus(o).has_synonyms for o in self.ontologies)
         no_synonyms = f"{' and '.join(o.origin.name for o in self.ontologies)}: no synonyms to pretrain on"
         if self.strategy is None and self.examples:
             if has_synonyms and not self._pretrained():
@@ -98,5 +116,6 @@ class Job:
 
     def _pretrained(self) -> bool:
         stages = [stage for stage in self.start.stages if stage["kept"] and stage["ending"] != OUT_OF_TIME]
+        stages = [stage for stage in stages if stage["recipe"].get("head", "contrastive") == self.recipe.head]
         had = {origin["sha256"] for stage in stages if stage["stage"] == "op" for origin in stage["ontologies"]}
         return all(ontology.origin.sha256 in had - {""} for ontology in self.ontologies)

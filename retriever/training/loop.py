@@ -174,8 +174,9 @@ class Loop:
         state, recipe = self._state, self._recipe
         done = (state.epoch + (state.position + 0.5) / len(plan)) / recipe.epochs(self._task.stage)
         done = max(done, time_spent)  # With too little time, the schedule follows the clock.
+        warmup = recipe.warmup_steps / (len(plan) * recipe.epochs(self._task.stage)) or recipe.warmup
         for group in self._optimizer.param_groups:
-            group["lr"] = recipe.learning_rate * rate_factor(done, recipe)
+            group["lr"] = recipe.learning_rate * rate_factor(done, warmup, recipe.decay)
         # Seeded by the step, so that dropout is the same after resuming.
         torch.manual_seed(hash((recipe.seed, state.step, self._hardware.rank)))
         self._objective.train(recipe.dropout)
@@ -258,12 +259,12 @@ def _best_of(scores: list[dict[str, Any]]) -> dict[str, Any]:
     return next((r for r in reversed(scores) if r["score"] >= least and r["score"] > scores[0]["score"]), scores[0])
 
 
-def rate_factor(done: float, recipe: Recipe) -> float:
+def rate_factor(done: float, warmup: float, decay: str) -> float:
     """The share of the learning rate in force when the share `done` of a stage has run.
 
-    >>> [round(rate_factor(done, Recipe(warmup=0.2)), 2) for done in (0.1, 0.2, 0.6)]
+    >>> [round(rate_factor(done, 0.2, "linear"), 2) for done in (0.1, 0.2, 0.6)]
     [0.5, 1.0, 0.5]
     """
-    if done < recipe.warmup:
-        return done / recipe.warmup
-    return (1 - done) / (1 - recipe.warmup) if recipe.decay == "linear" else 1.0
+    if done < warmup:
+        return done / warmup
+    return (1 - done) / (1 - warmup) if decay == "linear" else 1.0

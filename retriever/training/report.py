@@ -19,19 +19,23 @@ logger = logging.getLogger(__name__)
 Record = Mapping[str, Any]
 
 _STAGES = {"op": "Ontology pretraining (OP)", "ft": "Fine-tuning (FT)"}
-_HELD_OUT = {
-    "op": "held-out synonyms, searched for among the other terms",
-    "ft": "the mentions of held-out documents, by cosine over preferred names",
+_HELD_OUT = {"op": "held-out synonyms", "ft": "the mentions of held-out documents"}
+_ASKED = {
+    ("contrastive", "op"): ", searched for among the other terms",
+    ("contrastive", "ft"): ", by cosine over preferred names",
+    **{("generative", stage): ", by greedy decoding with no constraint" for stage in _STAGES},
 }
 _SUBSETS = {"overall": "overall", "in": "IN", "out": "OUT"}
 
 
 def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
-    if data.stage == "op":
+    if data.stage == "op" and recipe.head != "contrastive":
+        material = counted(len(data.corpora[0].items), "term")
+    elif data.stage == "op":
         material = counted(sum(len(corpus.items) - len(corpus.names) for corpus in data.corpora), "synonym")
     else:
         material = counted(len(data.corpora[0].mentions), "example")
-    held = sum(len(questions) for questions, _ in data.exams)
+    held = len(data.questions)
     validation = f"{held:,} more are held out" if held else "none are held out, so the last weights are kept"
     where = f"{hardware.device} in {hardware.dtype_name(recipe.dtype)}"
     where += f", {hardware.processes} processes" if hardware.processes > 1 else ""
@@ -69,7 +73,7 @@ def announce(summary: Record) -> None:
 
 
 def files(history: Record, records: Sequence[Record]) -> dict[str, bytes]:
-    """The files that go into the encoder's folder."""
+    """The files that go into the model's folder."""
     return {
         "README.md": _card(history).encode(),
         HISTORY: json.dumps(history, indent=2).encode(),
@@ -83,23 +87,25 @@ def _share(scores: Record) -> str:
 
 
 def _card(history: Record) -> str:
-    lines = [
-        "---",
-        "library_name: sentence-transformers",
-        "pipeline_tag: sentence-similarity",
-        "---",
-        "",
-        f"# A term encoder, trained from {_code(history['base'])}",
-        "",
-        "Trained with `retriever` to put texts near the terms of their concept. It was given lower-case text:",
-        "",
-        "```python",
-        "from sentence_transformers import SentenceTransformer",
-        "",
-        'SentenceTransformer("path/to/this/folder").encode(["weak knees"])',
-        "```",
-        "",
-        "The licences of the starting model and of the data apply. The weights may reveal something of the examples.",
+    head, base = _head(history["stages"][-1]), _code(history["base"])
+    if head == "generative":
+        lines = [
+            "---\nlibrary_name: transformers\n---\n",
+            f"# A term generator, trained from {base}\n",
+            "Trained with `retriever` to write the lower-case name of a text's concept. A causal model was given",
+            "`INPUT: {mention}\\nMEANING:`, and a sequence-to-sequence model `normalize: {mention}`, in lower case.\n",
+        ]
+    else:
+        aim = "under a classifier" if head == "classifier" else "to put texts near the terms of their concept"
+        lines = [
+            "---\nlibrary_name: sentence-transformers\npipeline_tag: sentence-similarity\n---\n",
+            f"# A term encoder, trained from {base}\n",
+            f"Trained with `retriever` {aim}. It was given lower-case text:\n",
+            "```python\nfrom sentence_transformers import SentenceTransformer\n",
+            'SentenceTransformer("path/to/this/folder").encode(["weak knees"])\n```\n',
+        ]
+    lines += [
+        "The licences of the starting model and the data apply. The weights may reveal something of the examples."
     ]
     for number, stage in enumerate(history["stages"], 1):
         lines += ["", f"## {number}. {_STAGES[stage['stage']]}", "", *_stage_section(stage)]
@@ -119,11 +125,16 @@ def _stage_section(stage: Record) -> list[str]:
     lines += [f"- Settings: {settings}", f"- {counted(stage['steps'], 'step')}; {stage['ending']}", ""]
     if stage["best"] is None:
         return [*lines, "Nothing was held out, so there are no scores."]
-    lines += [f"Accuracy on {_HELD_OUT[stage['stage']]}. The kept weights were chosen on these rows.", ""]
+    asked = _HELD_OUT[stage["stage"]] + _ASKED.get((_head(stage), stage["stage"]), "")
+    lines += [f"Accuracy on {asked}. The kept weights were chosen on these rows.", ""]
     lines += ["| Weights | Overall | IN | OUT |", "|---|---|---|---|"]
     for title, record in (("Before", stage["start"]), (f"Kept (epoch {stage['best']['epoch']:g})", stage["best"])):
         lines.append(f"| {' | '.join([title, *(_share(record[key]) for key in _SUBSETS)])} |")
     return lines
+
+
+def _head(stage: Record) -> str:
+    return str(stage["recipe"].get("head", "contrastive"))
 
 
 def _code(text: str) -> str:

@@ -1,42 +1,47 @@
-"""From a job to a ready index: the stages, then the encoder's files, then the index."""
+"""From a job to a ready index: the stages, then the model's files, then the index."""
 
 import logging
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sentence_transformers import SentenceTransformer
-
-from retriever.assembly import HeldOut, assemble
-from retriever.contrastive.embedder import Embedder
+from retriever.assembly import HeldOut, Inputs, assemble, assemble_head
 from retriever.contrastive.objective import ContrastiveObjective
-from retriever.encoders.convert import add_encoder
 from retriever.encoders.encoder import Encoder
-from retriever.encoders.loading import open_folder
-from retriever.encoders.stored import VERSION, find_encoder
+from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
+from retriever.heads.stored import head_part
 from retriever.index.index import Index
 from retriever.normalizer import Normalizer
 from retriever.ranking.fitting import thinned
-from retriever.ranking.questions import from_examples, group_of
+from retriever.ranking.questions import Question, from_examples, group_of
 from retriever.ranking.trials import Trials
-from retriever.store import check_target, writing
+from retriever.store import check_target, read_manifest, writing
 from retriever.training import report
-from retriever.training.contrastive_task import ContrastiveTask
+from retriever.training.classifier_task import ClassifierTrainee
+from retriever.training.contrastive_task import ContrastiveTrainee
 from retriever.training.crossfit import CrossFit
+from retriever.training.generative_task import GenerativeTrainee
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData, held_out_digests
 from retriever.training.job import DEFAULT_FOLDS, Job
 from retriever.training.loop import Hooks, Loop, NothingToLearn, set_weights, trainable
 from retriever.training.state import Progress, Tensors
+from retriever.training.trainee import Trainee
 from retriever.training.workspace import Workspace
 
 logger = logging.getLogger(__name__)
+
+_TRAINEES: dict[str, Callable[[Job, Hardware], Trainee]] = {
+    "contrastive": ContrastiveTrainee,
+    "classifier": ClassifierTrainee,
+    "generative": GenerativeTrainee,
+}
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ def train(job: Job, output: Path, options: RunOptions) -> None:
         run = _Run(job, hardware, workspace)
         state = run.train(data, state, saved, options.max_minutes)
         held_out = run.cross_fit(state, data[-1], options.folds)
-        hardware.once(lambda: _write_index(job, run.model, state, held_out, workspace, output, options))
+        hardware.once(lambda: run.write_index(state, data[-1], held_out, output, options))
         finished = True
     except KeyboardInterrupt:
         if workspace.has_checkpoint:
@@ -84,8 +89,8 @@ def train(job: Job, output: Path, options: RunOptions) -> None:
 class _Run:
     def __init__(self, job: Job, hardware: Hardware, workspace: Workspace) -> None:
         self._job, self._hardware, self._workspace = job, hardware, workspace
-        self.model = open_folder(job.start.weights.open(VERSION), str(hardware.device))
-        self._objective = make_objective(self.model, job, hardware)
+        self._trainee = _TRAINEES[job.recipe.head](job, hardware)
+        self._objective = self._trainee.objective
         self._started = time.monotonic()
         self._before: Tensors = {}  # The weights from before the last stage.
 
@@ -103,14 +108,7 @@ class _Run:
         for at in range(len(state.finished), len(data)):
             stage = data[at]
             logger.info("%s", report.opening(stage, job.recipe, hardware))
-            loop = Loop(
-                self._objective,
-                ContrastiveTask(self._objective, stage, job.recipe, hardware),
-                job.recipe,
-                hardware,
-                state,
-                hooks,
-            )
+            loop = Loop(self._objective, self._trainee.task(stage), job.recipe, hardware, state, hooks)
             loop.restore(saved)
             summary = loop.run(self._deadline(data, state, max_minutes))
             report.announce(summary)
@@ -121,7 +119,8 @@ class _Run:
                 "learned": learned if summary["kept"] else {},
                 "held_out": held_out_digests(stage),
             }
-            self._objective.reset()
+            if isinstance(self._objective, ContrastiveObjective):
+                self._objective.reset()
             state, saved, self._before = state.finish_stage(summary), {}, loop.start
             groups = {"weights": trainable(self._objective), "before": self._before}
             hardware.once(partial(self._checkpoint, state, groups))
@@ -130,7 +129,7 @@ class _Run:
     def cross_fit(self, state: Progress, last: StageData, folds: int) -> HeldOut | None:
         """How to find what a fine-tuned encoder makes of new texts. None if it needs no help, or is past it."""
         job, ran = self._job, state.finished[-1]
-        if not ran["learned"] or job.start.fine_tuned:
+        if not ran["learned"] or job.start.fine_tuned or not isinstance(self._objective, ContrastiveObjective):
             return None
         crossing = CrossFit(job, folds, self._workspace)
         if crossing.folds:
@@ -143,13 +142,33 @@ class _Run:
                 return lambda index, _: crossing.trials(index)
             finally:
                 set_weights(self._objective, final)
-        groups = set(map(group_of, last.held))
 
         def validation(index: Index, encoder: Encoder) -> Trials | None:
-            questions = [q for q in from_examples(index, job.ontology, job.coded) if q.group in groups]
-            return Trials.run(index, thinned(questions), encoder) if questions else None
+            questions = self._held_out(index, last)
+            return Trials.run(index, questions, encoder) if questions else None
 
         return validation
+
+    def write_index(
+        self, state: Progress, last: StageData, held_out: HeldOut | None, output: Path, options: RunOptions
+    ) -> None:
+        job, folder, name = self._job, self._workspace.encoder, self._job.start.weights.settings["name"]
+        history = {"base": name, "stages": [*job.start.stages, *state.finished]}
+        logger.info("Building the index with the trained model.")
+        with writing(folder, {}, overwrite=True) as writer:
+            self._trainee.save(writer, {"name": name, "warnings": []}, report.files(history, state.records))
+        manifest = read_manifest(folder)
+        inputs = Inputs(job.ontology, job.examples, job.coded, StoredModel.of(manifest), options.search, options.device)
+        if part := head_part(manifest):
+            contents = assemble_head(inputs, part, partial(self._held_out, last=last))
+        else:
+            contents = assemble(inputs, held_out)
+        Normalizer(contents).save(output, overwrite=options.overwrite)
+
+    def _held_out(self, index: Index, last: StageData) -> list[Question]:
+        """The examples of the validation documents."""
+        groups = set(map(group_of, last.held))
+        return thinned([q for q in from_examples(index, self._job.ontology, self._job.coded) if q.group in groups])
 
     def _deadline(self, data: list[StageData], state: Progress, max_minutes: float | None) -> float:
         """The stages share the time by their work. FT gets at least a third, even if OP's validation overran."""
@@ -177,31 +196,3 @@ class _Run:
     def _checkpoint(self, state: Progress, groups: Mapping[str, Tensors]) -> None:
         state.seconds = self._seconds()
         self._workspace.save(state, groups)
-
-
-def make_objective(model: SentenceTransformer, job: Job, hardware: Hardware) -> ContrastiveObjective:
-    if network := model.transformers_model:
-        network.get_input_embeddings().requires_grad_(not job.recipe.freeze_words)
-        if hardware.device.type == "cpu":
-            network.set_attn_implementation("eager")  # The fused kind is slower on rows this short.
-    embedder = Embedder(model, job.recipe.max_tokens, hardware.dtype(job.recipe.dtype))
-    return ContrastiveObjective(embedder, job.recipe).to(hardware.device)
-
-
-def _write_index(
-    job: Job,
-    model: SentenceTransformer,
-    state: Progress,
-    held_out: HeldOut | None,
-    workspace: Workspace,
-    output: Path,
-    options: RunOptions,
-) -> None:
-    name = job.start.weights.settings["name"]
-    history = {"base": name, "stages": [*job.start.stages, *state.finished]}
-    logger.info("Building the index with the trained encoder.")
-    with writing(workspace.encoder, {}, overwrite=True) as writer:
-        add_encoder(writer, model.to("cpu"), {"name": name, "warnings": []}, report.files(history, state.records))
-    stored = find_encoder(workspace.encoder)
-    contents = assemble(job.ontology, job.examples, job.coded, stored, options.search, options.device, held_out)
-    Normalizer(contents).save(output, overwrite=options.overwrite)

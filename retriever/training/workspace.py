@@ -120,7 +120,7 @@ class Workspace(_Checkpoints):
         if not changed:
             return state, saved
         between_stages = len(state.finished) == 1 and len(before["strategy"]) == 2
-        if not between_stages or {"ontologies", "model", "strategy", "sampler", "freeze_words"} & set(changed):
+        if not between_stages or {"ontologies", "model", "strategy", "head", "sampler", "freeze_words"} & set(changed):
             raise RetrieverError(
                 f"The run to resume had other settings: {listed(changed)}. "
                 f"Repeat its command, or delete {self.folder} to start anew."

@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 from samples import write_corpus
 
+from retriever import Normalizer
+from retriever.datasets.example import Example
+from retriever.eval.evaluation import judge, score
 from retriever.metrics import paired_bootstrap
 from retriever.training import run as training
 
@@ -98,3 +101,37 @@ def test_the_bootstrap_agrees_with_the_normal_approximation_and_does_not_count_a
     margin = 1.96 * gains.std() / 20
     assert paired_bootstrap(gains, counts) == pytest.approx((0.2, 0.2 - margin, 0.2 + margin), abs=0.006)
     assert paired_bootstrap(np.tile(gains, 3), np.tile(counts, 3)) == pytest.approx(paired_bootstrap(gains, counts))
+
+
+def test_heads_run_side_by_side_on_a_file_that_is_split_as_split_does(run, index, corpus, language_models):
+    heads = [word for head in ("contrastive", "classifier", "generative") for word in ("--head", head)]
+    models = ("--model", index, "--model", language_models["gpt2"], "--recipe", "epochs=1,learning_rate=0.01")
+    options = (corpus / "terms.csv", *heads, *models, "--split", "run_1", "--strategy", "untrained", "--strategy", "op")
+    options += ("--test-sample", 20, "--json")
+    rows = json.loads(run("cross-eval", *options, "--dataset", corpus / "train.csv", "--report", "r.html").stdout)[
+        "rows"
+    ]
+    assert [(row["ranking"], row["head"], row["strategy"], Path(row["model"]).name) for row in rows] == [
+        ("names", "contrastive", "untrained", index.name),
+        ("names", "contrastive", "op", index.name),
+        ("names", "classifier", "op", index.name),
+        ("names", "generative", "op", "gpt2"),
+        ("unconstrained", "generative", "op", "gpt2"),
+        ("full", "contrastive", "untrained", index.name),
+        ("full", "contrastive", "op", index.name),
+    ]
+    whole, sampled, free = rows[0], rows[3], rows[4]
+    assert (sampled["in"]["n"], sampled["out"]["n"], sampled["overall"]["f1"]) == (20, whole["out"]["n"], None)
+    assert (sampled["not_a_concept"], free["not_a_concept"] > 0.5, free["overall"]["difference"]) == (0, True, None)
+    assert "gpt2 generative, unconstrained" in Path("r.html").read_text(encoding="utf-8")
+
+    run("split", corpus / "train.csv", "-o", "splits")
+    assert "Cell" not in run("cross-eval", *options, "--dataset", "train=splits").stderr
+
+
+def test_a_sample_keeps_every_out_row_and_is_weighted_back(index):
+    known = [Example(f"weak knees{'.' * n}", "007") for n in range(90)]
+    judged = judge(Normalizer.load(index), [*known, *[Example("weak knees", "012")] * 10], sample=9)
+    scores = score(judged)
+    assert (scores["in"]["n"], scores["in"]["accuracy"], scores["out"]["n"], scores["out"]["accuracy"]) == (9, 1, 10, 0)
+    assert scores["overall"]["accuracy"] == pytest.approx(0.9)

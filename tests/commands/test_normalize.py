@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from retriever import builtin
-from retriever.encoders.stored import find_encoder
+from retriever.encoders.finding import find_encoder
 from retriever.tables.aligned import aligned_lines
 
 OURS = ["concept_id", "concept_name", "score", "confidence", "decision", "matched_text", "matched_source", "flags"]

@@ -12,7 +12,7 @@ from retriever.contrastive.batch import Batch
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.losses import mine, term_loss
 from retriever.contrastive.objective import ContrastiveObjective
-from retriever.contrastive.recipe import PRESETS, parse_recipe
+from retriever.contrastive.presets import PRESETS, parse_recipe
 from retriever.contrastive.samplers import Sample
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_losses.json").read_text())

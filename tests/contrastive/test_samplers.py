@@ -14,7 +14,7 @@ from retriever import Concept, Ontology, RetrieverError, Synonym
 from retriever.contrastive import negatives
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.epoch import draw_epoch
-from retriever.contrastive.recipe import parse_recipe
+from retriever.contrastive.presets import parse_recipe
 from retriever.contrastive.samplers import SAMPLERS
 from retriever.noise import vary
 

@@ -14,7 +14,7 @@ from retriever import Normalizer, Ontology, RetrieverError
 from retriever.encoders import convert, export
 from retriever.encoders.checkpoints import known_checkpoint
 from retriever.encoders.loading import load_model, pooling_of
-from retriever.encoders.stored import StoredEncoder
+from retriever.encoders.stored import StoredModel
 from retriever.encoders.torch_backend import TorchEncoder, pick_device
 from retriever.store import read_manifest, writing
 
@@ -27,7 +27,7 @@ def store(model, target, pooling=None):
         convert.add_encoder(
             writer, load_model(str(model), pooling, warnings.append), {"name": model.name, "warnings": warnings}, {}
         )
-    return StoredEncoder.of(read_manifest(target))
+    return StoredModel.of(read_manifest(target))
 
 
 def by_hand(folder, pooling, prefix=""):

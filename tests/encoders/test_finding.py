@@ -7,8 +7,8 @@ import pytest
 from samples import write_bert
 
 from retriever import RetrieverError
-from retriever.encoders import stored
-from retriever.encoders.stored import find_encoder
+from retriever.encoders import finding
+from retriever.encoders.finding import find_encoder
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_a_model_is_converted_once_and_again_when_its_files_change(tmp_path, ber
     def convert(request):
         raise RetrieverError("converting")
 
-    monkeypatch.setattr(stored, "_convert", convert)
+    monkeypatch.setattr(finding, "_convert", convert)
     copy = shutil.copytree(bert, tmp_path / bert.name)
     assert find_encoder(copy).onnx.files == find_encoder(index).onnx.files
     write_bert(copy, seed=1)

@@ -5,7 +5,6 @@ import pytest
 from samples import word, write_rows
 
 from retriever import Normalizer
-from retriever.training import loop, workspace
 
 
 @pytest.fixture
@@ -37,20 +36,11 @@ def test_an_encoder_that_knows_its_examples_by_heart_earns_no_confidence(run, ar
     assert (ranker("more").record, ranker("more").model) == (None, ranker("trained").model)
 
 
-def test_a_run_that_is_stopped_within_a_fold_resumes_to_the_same_ranker(run, arguments, monkeypatch):
+def test_a_run_that_is_stopped_within_a_fold_resumes_to_the_same_ranker(run, arguments, stop_at_step):
     arguments += ["--epochs", 2]
     run(*arguments, "-o", "whole")
-    monkeypatch.setattr(workspace, "_CHECKPOINT_SECONDS", 0)
-    take_step, left = loop.Loop._step, iter(range(8 + 6 + 3))
-
-    def interrupted(*given):
-        take_step(*given)
-        if next(left, None) is None:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(loop.Loop, "_step", interrupted)
-        run(*arguments, "-o", "broken", status=1)
+    stop_at_step(8 + 6 + 3)
+    run(*arguments, "-o", "broken", status=1)
     messages = run(*arguments, "-o", "broken", "--resume").stderr
     assert ("fold 1 of" in messages, "fold 2 of" in messages) == (False, True)
     assert ranker("broken") == ranker("whole")

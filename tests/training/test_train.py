@@ -14,7 +14,6 @@ from sentence_transformers import SentenceTransformer
 
 from retriever import Normalizer
 from retriever.contrastive import epoch, objective
-from retriever.training import loop, workspace
 
 QUICK = ("--epochs", 3, "--batch-size", 32, "--learning-rate", 0.003, "--set", "dtype=float32", "--device", "cpu")
 
@@ -89,20 +88,11 @@ def test_pretraining_once_and_fine_tuning_later_is_the_same_as_both_at_once(run,
 
 
 @pytest.mark.parametrize(("preset", "step"), [("default", 11), ("default", 30), ("coder", 9)])
-def test_resuming_reaches_the_weights_of_an_unbroken_run(run, arguments, monkeypatch, preset, step):
+def test_resuming_reaches_the_weights_of_an_unbroken_run(run, arguments, stop_at_step, preset, step):
     arguments += ["--preset", preset, "--set", "dropout=true"]
     run(*arguments, "-o", "whole")
-    monkeypatch.setattr(workspace, "_CHECKPOINT_SECONDS", 0)
-    take_step, left = loop.Loop._step, iter(range(step))
-
-    def interrupted(*given):
-        take_step(*given)
-        if next(left, None) is None:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(loop.Loop, "_step", interrupted)
-        assert "--resume" in run(*arguments, "-o", "broken", status=1).stderr
+    stop_at_step(step)
+    assert "--resume" in run(*arguments, "-o", "broken", status=1).stderr
     assert "did not finish" in run(*arguments, "-o", "broken", status=2).stderr
     assert (
         "other settings: strategy" in run(*arguments, "-o", "broken", "--resume", "--strategy", "ft", status=2).stderr
@@ -122,10 +112,11 @@ def test_a_killed_process_resumes(run, arguments):
     assert_same_run("whole", "killed")
 
 
-@pytest.mark.parametrize("preset", ["default", "coder"])
+@pytest.mark.parametrize("preset", ["default", "coder", "classifier"])
 def test_two_processes_train_as_one_does(run, arguments, index, preset):
     # Few steps and no validation, so that rounding cannot tip a choice of negatives or of weights.
-    arguments += ["--preset", preset, "--epochs", 1, "--batch-size", 64, "--negatives", "hierarchy"]
+    arguments += ["--preset", preset, "--epochs", 1, "--batch-size", 64]
+    arguments += [] if preset == "classifier" else ["--negatives", "hierarchy"]
     arguments += ["--set", "dropout=false", "--set", "validation=0", "--set", "clip=1"]
     run(*arguments, "-o", "one")
     torchrun(*arguments, "-o", "two")

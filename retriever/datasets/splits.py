@@ -1,0 +1,136 @@
+"""Seeded splits into training and test rows that keep each document on one side."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from retriever.datasets.example import Example
+from retriever.errors import RetrieverError
+from retriever.folding import fold
+
+DISJOINT = ("document", "text", "concept")
+# How far the test share may miss the wanted one before rows are set aside to reach it.
+_TOLERANCE = 0.05
+_DRAWS = 20
+
+Keys = Sequence[frozenset[str]]  # For each row, what must not occur on both sides.
+
+
+@dataclass(frozen=True)
+class SplitPlan:
+    """The defaults are those of Portelli et al."""
+
+    count: int = 3
+    test_share: float = 0.4
+    disjoint: str = "document"
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Rows by their places in the file."""
+
+    train: list[int]
+    test: list[int]
+    aside: list[int]  # Their document is on one side, and their text or concept on the other.
+
+
+def split_rows(examples: Sequence[Example], concepts: Keys, plan: SplitPlan) -> dict[str, Sides]:
+    """The splits by name. They depend on the rows, and not on their order where each has a document."""
+    documents = [example.document.strip() or f"\0{at}" for at, example in enumerate(examples)]
+    keys = {
+        "document": [frozenset[str]()] * len(examples),
+        "text": [frozenset({fold(example.text)}) for example in examples],
+        "concept": concepts,
+    }[plan.disjoint]
+    groups, splits = _linked(documents, keys), {}
+    for number in range(plan.count):
+        random = Random(f"{plan.seed} {number}")
+        tested = _draw(Counter(groups), plan.test_share, random)
+        sides: Sequence[bool | None] = [group in tested for group in groups]
+        if any(keys) and (miss := _miss(sides, plan.test_share)) > _TOLERANCE:
+            untangled = _untangled(documents, keys, plan.test_share, random)
+            sides = untangled if _miss(untangled, plan.test_share) < miss else sides
+        train, test, aside = ([at for at, own in enumerate(sides) if own is side] for side in (False, True, None))
+        if not train or not test:
+            raise RetrieverError(
+                f"{examples[0].file} cannot be split: it has too few documents"
+                + ("." if plan.disjoint == "document" else f" or {plan.disjoint}s.")
+            )
+        splits[f"run_{number}"] = Sides(train, test, aside)
+    return splits
+
+
+def figures(examples: Sequence[Example], concepts: Keys, sides: Sides) -> dict[str, float]:
+    """Those of the paper's Table 1, and the share of test rows whose text is in training."""
+    trained, tested = (frozenset[str]().union(*(concepts[at] for at in rows)) for rows in (sides.train, sides.test))
+    texts = {fold(examples[at].text) for at in sides.train}
+    out = sum(not concepts[at] <= trained for at in sides.test)
+    return {
+        "train": len(sides.train),
+        "test": len(sides.test),
+        "set_aside": len(sides.aside),
+        "out": out,
+        "out_share": out / len(sides.test),
+        "concepts": len(trained | tested),
+        "train_concepts": len(trained),
+        "test_concepts": len(tested),
+        "out_concepts": len(tested - trained),
+        "seen_text_share": sum(fold(examples[at].text) in texts for at in sides.test) / len(sides.test),
+    }
+
+
+def _linked(documents: Sequence[str], keys: Keys) -> list[str]:
+    """For each row, the first of the documents that shared keys chain to its own."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    linked: DisjointSet[Hashable] = DisjointSet([*documents, *((key,) for own in keys for key in own)])
+    for document, own in zip(documents, keys, strict=True):
+        for key in own:
+            linked.merge(document, (key,))
+    first: dict[Hashable, str] = {}
+    for document in sorted(documents):
+        first.setdefault(linked[document], document)
+    return [first[linked[document]] for document in documents]
+
+
+def _miss(sides: Sequence[bool | None], share: float) -> float:
+    test, train = sides.count(True), sides.count(False)
+    return abs(test / (test + train) - share) if test and train else 1.0
+
+
+def _draw(sizes: Counter[str], share: float, random: Random) -> set[str]:
+    """Groups in random order, each taken if that brings the rows nearer to the share. A bad draw is repeated."""
+    order, draws = sorted(sizes), []
+    for _ in range(_DRAWS):
+        random.shuffle(order)
+        lacking, drawn = share * sizes.total(), set()
+        for group in order:
+            if sizes[group] < 2 * lacking and len(drawn) < len(order) - 1:
+                drawn.add(group)
+                lacking -= sizes[group]
+        draws.append((abs(lacking), drawn))
+        if abs(lacking) <= _TOLERANCE * sizes.total() / 5:
+            break
+    return min(draws, key=lambda draw: draw[0])[1]
+
+
+def _untangled(documents: Sequence[str], keys: Keys, share: float, random: Random) -> list[bool | None]:
+    """Where common keys chain most documents together: keys take sides, and documents follow most of their rows."""
+    tested = _draw(Counter(key for own in keys for key in own), share, random)
+    wishes = [{key in tested for key in own} for own in keys]
+    rows: dict[str, Counter[bool]] = defaultdict(Counter)
+    for document, wish in zip(documents, wishes, strict=True):
+        rows[document].update(wish if len(wish) == 1 else ())
+    order = sorted(rows)
+    random.shuffle(order)
+    order.sort(key=lambda document: rows[document][False] - rows[document][True])
+    in_test, test, train = set(), 0, sum(own[False] for own in rows.values())
+    for document in order:
+        if test >= share * (test + train):
+            break
+        in_test.add(document)
+        test, train = test + rows[document][True], train - rows[document][False]
+    sides = (document in in_test for document in documents)
+    return [side if wish <= {side} else None for side, wish in zip(sides, wishes, strict=True)]

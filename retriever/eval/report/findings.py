@@ -1,0 +1,97 @@
+"""What a report shows, and how an evaluation gives it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from statistics import fmean
+from typing import Any
+
+from retriever.datasets.coding import label_keys
+from retriever.datasets.example import Example
+from retriever.eval.evaluation import Judged
+from retriever.eval.predictions import prediction_record
+from retriever.heads.stored import describe
+from retriever.normalizer import Normalizer
+from retriever.ontology.labels import Labels
+from retriever.ontology.ontology import Ontology
+
+Row = Mapping[str, Any]  # As `prediction_record` gives it.
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One test file's labelled rows, and how many examples of each concept the system had."""
+
+    rows: Sequence[Row]
+    trained: Counter[str]
+
+    def frequency(self, row: Row) -> int:
+        """That of its rarest concept. An IN row has at least one example, even if the index no longer holds it."""
+        return max(1, min(self.trained[concept] for concept in row["gold"])) if row["subset"] == "in" else 0
+
+
+@dataclass(frozen=True)
+class Series:
+    """A model with one strategy, trained on one dataset and tested on one, with its answers in each split."""
+
+    model: str
+    strategy: str
+    train: str
+    test: str
+    splits: Sequence[Answers]
+
+    def accuracy(self, among: Callable[[Answers, Row], bool] = lambda *_: True) -> float | None:
+        """The mean over the splits that have such rows."""
+        chosen = ([row for row in answers.rows if among(answers, row)] for answers in self.splits)
+        shares = [fmean([r["rank"] == 1 for r in rows], [r["weight"] for r in rows]) for rows in chosen if rows]
+        return fmean(shares) if shares else None
+
+    def accuracy_on(self, subset: str) -> float | None:
+        return self.accuracy(lambda _, row: subset in ("overall", row["subset"]))
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for answers in self.splits for row in answers.rows]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows of each concept on either side of a dataset's first split."""
+
+    name: str
+    train: Counter[str]
+    test: Counter[str]
+
+
+@dataclass(frozen=True)
+class Findings:
+    ontology: Ontology
+    datasets: Sequence[Dataset]
+    series: Sequence[Series]
+    models: Mapping[str, str]  # What each short name stands for.
+
+    def at_home(self, dataset: Dataset) -> list[Series]:
+        """Those that were trained and tested on this dataset."""
+        return [series for series in self.series if series.train == series.test == dataset.name]
+
+
+def concept_counts(examples: Sequence[Example], labels: Labels) -> Counter[str]:
+    return Counter(key for example in examples for key in label_keys(example, labels))
+
+
+def of_evaluation(
+    normalizer: Normalizer, file: str, judged: Sequence[Judged], train: Sequence[Example] | None, by_cosine: bool
+) -> Findings:
+    ontology, contents = normalizer.ontology, normalizer._contents
+    if train is None:
+        trained = Counter(normalizer._learned_concepts()) | Counter(c.concept_id for c in contents.index.examples())
+    else:
+        trained = concept_counts(train, Labels(ontology))
+    rows = [prediction_record(row) for row in judged if row.gold]
+    dataset = Dataset(file, trained, Counter(concept for row in rows for concept in row["gold"]))
+    model, head = contents.stored.weights.settings["name"], describe(contents.head.part if contents.head else None)
+    stages = "+".join(stage["stage"] for stage in contents.stored.stages if stage["kept"]) or "untrained"
+    meaning = f"{model}, {head['kind']} head, {stages}" + ", ranked by cosine" * by_cosine
+    name = PurePath(model).name
+    return Findings(ontology, [dataset], [Series(name, "", file, file, [Answers(rows, trained)])], {name: meaning})

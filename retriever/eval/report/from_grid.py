@@ -1,0 +1,61 @@
+"""A cross-dataset run as what a report shows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from pathlib import PurePath
+
+from retriever.eval.comparison import gather
+from retriever.eval.corpora import Split
+from retriever.eval.grid import Cell
+from retriever.eval.report.findings import Answers, Dataset, Findings, Series, concept_counts
+from retriever.eval.systems import System
+from retriever.ontology.labels import Labels
+from retriever.ontology.ontology import Ontology
+
+_VIEW_NOTES = {"names": "", "unconstrained": ", unconstrained", "full": ", with ranker and examples"}
+
+
+def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Findings:
+    labels, systems = Labels(ontology), {cell.system.number: cell.system for cell in cells}
+    names = _short_names(list(systems.values()))
+
+    @cache
+    def trained(split: Split) -> Counter[str]:
+        return concept_counts(split.train, labels)
+
+    datasets: dict[str, Dataset] = {}
+    for split in dict.fromkeys(cell.split for cell in cells):
+        if split.dataset not in datasets:
+            datasets[split.dataset] = Dataset(split.dataset, trained(split), concept_counts(split.test, labels))
+    series = [
+        Series(
+            names[number] + _VIEW_NOTES[view],
+            systems[number].strategy,
+            train,
+            test,
+            [Answers([row for row in run["predictions"] if row["gold"]], trained(run["split"])) for run in runs],
+        )
+        for (view, train, test), by_system in gather(cells).items()
+        for number, runs in by_system.items()
+    ]
+    models = {
+        names[number]: f"{s.model}, {s.recipe.head} head" + (f", recipe {s.recipe_name}" * (s.recipe_name != "-"))
+        for number, s in systems.items()
+    }
+    return Findings(ontology, list(datasets.values()), series, models)
+
+
+def _short_names(systems: Sequence[System]) -> dict[int, str]:
+    """The model and the preset, with as many settings as it takes to tell the recipes apart."""
+    words = {}
+    for system in systems:
+        recipe = [] if system.recipe_name == "-" else system.recipe_name.split(",")
+        words[system.model, system.recipe_name] = [PurePath(system.model).name, *recipe]
+    names: dict[tuple[str, str], str] = {}
+    for key, own in words.items():
+        others = [theirs for other, theirs in words.items() if other != key]
+        depth = next((n for n in range(2, len(own)) if all(theirs[:n] != own[:n] for theirs in others)), len(own))
+        name = " ".join(own[:depth])
+        names[key] = f"{name} ({len(names) + 1})" if name in names.values() else name
+    return {system.number: names[system.model, system.recipe_name] for system in systems}

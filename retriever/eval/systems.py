@@ -1,0 +1,73 @@
+"""The systems of a cross-dataset run: each a model, a recipe and a strategy."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from retriever.contrastive.recipe import Recipe
+from retriever.encoders.stored import StoredModel
+from retriever.errors import RetrieverError
+from retriever.heads.finding import is_generator
+from retriever.training.job import find_start
+
+logger = logging.getLogger(__name__)
+
+# The ways to ask each head. Examples in the index hide the differences between encoders, so the paper's way, `names`,
+# stands beside the full system.
+_VIEWS: dict[str, dict[str, dict[str, Any]]] = {
+    "contrastive": {"names": {"ranker": "cosine", "sources": ["name"]}, "full": {}},
+    "classifier": {"names": {}},
+    "generative": {"names": {"constrained": True}, "unconstrained": {"constrained": False}},
+}
+VIEWS = ("names", "unconstrained", "full")
+
+
+@dataclass(frozen=True)
+class System:
+    number: int
+    start: StoredModel
+    recipe_name: str
+    recipe: Recipe
+    strategy: str
+
+    @property
+    def model(self) -> str:
+        return self.recipe.model
+
+    @property
+    def views(self) -> Mapping[str, Mapping[str, Any]]:
+        """The options of `normalize` for each view."""
+        return _VIEWS[self.recipe.head]
+
+
+def make_systems(
+    models: Sequence[str], pooling: str | None, recipes: Mapping[str, Recipe], strategies: Sequence[str]
+) -> list[System]:
+    """Only an encoder can answer untrained, and it does so once, whatever its recipes."""
+    by_model: dict[tuple[str, str, bool], dict[str, Recipe]] = {}
+    for name, recipe in _paired(list(dict.fromkeys(models)), pooling, recipes):
+        by_model.setdefault((recipe.model, recipe.pooling, recipe.head == "generative"), {})[name] = recipe
+    systems: list[System] = []
+    for (model, own_pooling, _), own in by_model.items():
+        start = find_start(next(iter(own.values())))
+        if start.fine_tuned:
+            logger.warning("%s was fine-tuned on examples. If they include test rows, its scores are too high.", model)
+        contrastive = any(recipe.head == "contrastive" for recipe in own.values())
+        untrained = {"-": Recipe(model=model, pooling=own_pooling)} if contrastive else {}
+        for strategy in dict.fromkeys(strategies):
+            for name, recipe in (untrained if strategy == "untrained" else own).items():
+                systems.append(System(len(systems) + 1, start, name, recipe, strategy))
+    if not systems:
+        raise RetrieverError("Only the contrastive head can answer untrained. Add another --strategy.")
+    return systems
+
+
+def _paired(models: Sequence[str], pooling: str | None, recipes: Mapping[str, Recipe]) -> Iterator[tuple[str, Recipe]]:
+    """Among recipes of both kinds, language models go to the generative ones. A recipe that gets none has its own."""
+    mixed, generates = len({recipe.head == "generative" for recipe in recipes.values()}) > 1, cache(is_generator)
+    for name, recipe in recipes.items():
+        suited = [model for model in models if not mixed or generates(model) == (recipe.head == "generative")]
+        for model in suited or [recipe.model]:
+            yield name, replace(recipe, model=model, pooling=pooling or recipe.pooling)

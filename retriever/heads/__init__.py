@@ -1,0 +1,1 @@
+"""Classifier and generative heads, as they answer queries. `retriever.training` teaches them."""

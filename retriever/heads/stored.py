@@ -1,0 +1,46 @@
+"""A trained head as an index holds it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from retriever.encoders.stored import GENERATOR, VERSION, resolve_device
+from retriever.heads.classifier import CLASSIFIER, Classifier
+from retriever.index.index import Index
+from retriever.ranking.scorer import Scorer
+from retriever.store import Manifest, Part
+
+
+@dataclass(frozen=True)
+class Head:
+    part: Part
+    scorer: Scorer  # As it was trained and calibrated.
+    other_way: Scorer | None = None  # A generator with the constraint switched.
+
+    @classmethod
+    def open(cls, part: Part, index: Index, device: str) -> "Head":
+        if part.name == CLASSIFIER:
+            return cls(part, Classifier.open(part))
+        from retriever.heads.generator import Generator
+        from retriever.heads.language_models import load_language_model
+        from retriever.heads.prompts import Prompts
+
+        model, tokenizer = load_language_model(str(part.open(VERSION)))
+        rows, settings = index.names.tolist(), part.settings
+        names, prompts = index.texts(rows), Prompts(tokenizer, model.config, settings["max_tokens"])
+        bound = Generator.of(model.to(resolve_device(device)), prompts, [names[row] for row in rows], settings["beams"])
+        free = bound.unconstrained()
+        return cls(part, free, bound) if settings["unconstrained"] else cls(part, bound, free)
+
+    @property
+    def unconstrained(self) -> bool:
+        return bool(self.part.settings.get("unconstrained"))
+
+
+def head_part(manifest: Manifest) -> Part | None:
+    return manifest.parts.get(CLASSIFIER) or manifest.parts.get(GENERATOR)
+
+
+def describe(part: Part | None) -> dict[str, Any]:
+    if part is None or part.name == CLASSIFIER:
+        return {"kind": "classifier" if part else "contrastive"}
+    return {"kind": "generative", **{key: part.settings[key] for key in ("name", "beams", "unconstrained")}}

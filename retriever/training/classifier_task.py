@@ -1,0 +1,126 @@
+"""OP or FT of an encoder with a linear layer over all concepts, by cross-entropy."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from retriever.contrastive.embedder import Embedder
+from retriever.encoders.convert import add_encoder
+from retriever.folding import fold
+from retriever.heads.classifier import CLASSIFIER, Classifier, classes_of
+from retriever.progress import progress
+from retriever.store import Writer, read_manifest
+from retriever.training.hardware import Hardware
+from retriever.training.holdout import DEPTH, StageData, scores_by_rank
+from retriever.training.job import Job
+from retriever.training.labelled import own_share, plan_epoch
+from retriever.training.trainee import open_embedder
+
+logger = logging.getLogger(__name__)
+
+_TEXTS_AT_ONCE = 256
+# As in BERT's own classifier.
+_SPREAD = 0.02
+_DROPOUT = 0.1
+
+
+class Batch(NamedTuple):
+    texts: list[str]
+    classes: list[int]
+    factor: float
+
+
+class ClassifierObjective(torch.nn.Module):
+    """An index's encoder gives unit vectors. They are scaled so that each element is near 1, as a layer norm's are."""
+
+    def __init__(self, embedder: Embedder, classes: int) -> None:
+        super().__init__()
+        self.embedder = embedder
+        self.scale = math.sqrt(embedder.dimension)
+        self.layer = torch.nn.Linear(embedder.dimension, classes)
+
+    def logits(self, texts: Sequence[str]) -> Tensor:
+        vectors = self.scale * functional.normalize(self.embedder(texts))
+        logits: Tensor = self.layer(functional.dropout(vectors, _DROPOUT, self.training))
+        return logits
+
+    def forward(self, batch: Batch) -> Tensor:
+        logits = self.logits(batch.texts)
+        classes = torch.tensor(batch.classes, device=logits.device)
+        return batch.factor * functional.cross_entropy(logits, classes, reduction="sum")
+
+
+class ClassifierTrainee:
+    def __init__(self, job: Job, hardware: Hardware) -> None:
+        self.recipe, self.hardware = job.recipe, hardware
+        self._classes = [(concept.id, fold(concept.name)) for concept in job.ontology]
+        self.places = {concept_id: at for at, (concept_id, _) in enumerate(self._classes)}
+        self.objective = ClassifierObjective(open_embedder(job, hardware), len(self._classes)).to(hardware.device)
+        with torch.no_grad():
+            self._start_layer(job)
+
+    def task(self, data: StageData) -> "ClassifierTask":
+        return ClassifierTask(self, data)
+
+    def save(self, writer: Writer, settings: dict[str, Any], reports: Mapping[str, bytes]) -> None:
+        objective = self.objective.to("cpu")
+        add_encoder(writer, objective.embedder.model, settings, reports)
+        weights, bias = objective.layer.weight.detach() * objective.scale, objective.layer.bias.detach()
+        Classifier(weights.numpy(), bias.numpy()).save(writer, self._classes)
+
+    def _start_layer(self, job: Job) -> None:
+        """A concept keeps its row of the starting index's layer, if it has the same id and name there."""
+        objective, layer = self.objective.eval(), self.objective.layer
+        layer.weight.copy_(
+            _SPREAD * torch.randn(layer.weight.shape, generator=torch.Generator().manual_seed(job.recipe.seed))
+        )
+        layer.bias.zero_()
+        new = list(range(len(self._classes)))
+        if part := read_manifest(job.start.weights.root).parts.get(CLASSIFIER):
+            before, rows = Classifier.open(part), {known: row for row, known in enumerate(classes_of(part))}
+            kept, new = ([at for at in new if (self._classes[at] in rows) == known] for known in (True, False))
+            theirs = [rows[self._classes[at]] for at in kept]
+            layer.weight[kept] = torch.from_numpy(before.weights[theirs]).to(layer.weight) / objective.scale
+            layer.bias[kept] = torch.from_numpy(before.bias[theirs]).to(layer.bias)
+            if new:
+                logger.info("The classifier keeps the rows of %d concepts, and %d start anew.", len(kept), len(new))
+        if job.recipe.init == "names":
+            with progress("Encoding", len(new), "names") as advance:
+                for start in range(0, len(new), _TEXTS_AT_ONCE):
+                    chunk = new[start : start + _TEXTS_AT_ONCE]
+                    vectors = functional.normalize(objective.embedder([self._classes[at][1] for at in chunk]))
+                    # The first logits are then the cosines with the names, over the temperature.
+                    layer.weight[chunk] = vectors / (job.recipe.temperature * objective.scale)
+                    advance(len(chunk))
+
+
+class ClassifierTask:
+    def __init__(self, trainee: ClassifierTrainee, data: StageData) -> None:
+        self.stage = data.stage
+        self._trainee, self._data = trainee, data
+
+    def weights_changed(self) -> None:
+        pass
+
+    def plan(self, epoch: int) -> list[Any]:
+        return plan_epoch(self._data, epoch, self._trainee.recipe, by_length=False)
+
+    def prepare(self, planned: Any) -> Batch:
+        items, factor = own_share(planned, self._trainee.hardware)
+        places = self._trainee.places
+        return Batch([item.text for item in items], [places[item.concept] for item in items], factor / len(planned))
+
+    @torch.no_grad()
+    def validate(self) -> dict[str, Any] | None:
+        questions, ids, ranks = self._data.questions, list(self._trainee.places), []
+        objective = self._trainee.objective.eval()
+        for start in range(0, len(questions), _TEXTS_AT_ONCE):
+            chunk = questions[start : start + _TEXTS_AT_ONCE]
+            best = objective.logits([question.text for question in chunk]).topk(min(DEPTH, len(ids))).indices
+            ranks += [q.rank_among(ids[at] for at in row) for q, row in zip(chunk, best.tolist(), strict=True)]
+        return scores_by_rank(questions, ranks)
