@@ -105,7 +105,7 @@ def _draw(sizes: Counter[str], share: float, random: Random) -> set[str]:
     order, draws = sorted(sizes), []
     for _ in range(_DRAWS):
         random.shuffle(order)
-        lacking, drawn = share * sizes.total(), set()
+        lacking, drawn = share * sizes.total(), set[str]()
         for group in order:
             if sizes[group] < 2 * lacking and len(drawn) < len(order) - 1:
                 drawn.add(group)

@@ -37,7 +37,7 @@ def arguments(request, run, index, language_models):
 
 
 def answers(results):
-    return [(r.concept_id, r.decision, r.flags, pytest.approx(r.score, rel=1e-3, abs=2e-6)) for r in results]
+    return [(r.concept_id, r.decision, r.flags, pytest.approx(r.score or 0, rel=1e-3, abs=2e-6)) for r in results]
 
 
 def test_a_trained_head_opens_and_answers_like_any_index(run, arguments):
