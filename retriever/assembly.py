@@ -11,6 +11,7 @@ from retriever.datasets.example import Example, digests
 from retriever.encoders.checkpoints import MULTILINGUAL_MODEL
 from retriever.encoders.encoder import Encoder, TextEncoder
 from retriever.encoders.stored import StoredModel
+from retriever.errors import RetrieverError
 from retriever.folding import FOLDING_VERSION, fold
 from retriever.heads.stored import Head, head_part
 from retriever.index.index import Index
@@ -19,8 +20,8 @@ from retriever.ranking.answers import detail_columns
 from retriever.ranking.fitting import calibrate, extent, fit_ranker, thinned
 from retriever.ranking.pipeline import readable
 from retriever.ranking.questions import Question, from_examples
-from retriever.ranking.ranker import PART, Ranker
-from retriever.ranking.scorer import UNCALIBRATED, calibrate_scorer
+from retriever.ranking.ranker import PART, Ranker, default_ranker
+from retriever.ranking.scorer import UNCALIBRATED, Scorer, calibrate_scorer
 from retriever.ranking.trials import Trials
 from retriever.store import Manifest, Part, Writer, read_consistently
 from retriever.store.part import too_new
@@ -58,6 +59,25 @@ class Contents:
             writer.copy(part)
         if self.head and self.head.part not in self.stored.parts:
             writer.copy(self.head.part)
+
+    def ranking(
+        self, sources: frozenset[str], *, by_cosine: bool, constrained: bool | None
+    ) -> tuple[Ranker | None, Scorer | None]:
+        """What answers a query. Fitted weights and a calibration hold only for the index as it was calibrated."""
+        narrowed, head = self.index.narrows(sources), self.head
+        if constrained is not None and not self.stored.generates:
+            raise RetrieverError("Only a generative head can be constrained or not, and this index has none.")
+        if by_cosine and self.stored.generates:
+            raise RetrieverError("This index has a generative head and no vectors, so it cannot rank by cosine.")
+        if by_cosine:
+            return None, None
+        if head is None:
+            return default_ranker() if narrowed else self.ranker, None
+        if narrowed:
+            raise RetrieverError("This index's head searches no entries, so --sources needs --ranker cosine.")
+        if head.other_way and constrained == head.unconstrained:
+            return UNCALIBRATED, head.other_way
+        return self.ranker, head.scorer
 
     def calibrated(self, questions: Sequence[Question], source: str) -> "Contents":
         basis = f"{source}: {extent(questions)}"

@@ -16,6 +16,8 @@ _COMMANDS = (
     "info",
     "add-examples",
     "calibrate",
+    "export",
+    "upgrade",
     "train",
     "sample",
     "split",

@@ -2,11 +2,12 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from retriever.assembly import Contents, Inputs, assemble
 from retriever.datasets.coding import Coded, code_examples, report
@@ -17,17 +18,16 @@ from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.index import changes
 from retriever.index.entries import check_sources
-from retriever.index.index import SEARCHES
+from retriever.index.index import SEARCHES, Allowed
 from retriever.ontology.concept import Origin
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
+from retriever.ontology.restriction import Restriction, as_restriction, permitted
 from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.ranking.pipeline import Pipeline
 from retriever.ranking.queries import View
-from retriever.ranking.ranker import default_ranker
 from retriever.ranking.result import Result
 from retriever.ranking.sample import usable_questions
-from retriever.ranking.scorer import UNCALIBRATED
 from retriever.ranking.splitting import split_composites as with_parts
 from retriever.store import read_consistently, read_manifest, writing
 
@@ -45,6 +45,7 @@ class Normalizer:
         # A change swaps in new contents at once, so a query in another thread sees all of it or none.
         self._contents = contents
         self._changing = threading.Lock()
+        self._last_restriction: tuple[Restriction, Allowed] | None = None
 
     @classmethod
     def build(
@@ -95,12 +96,13 @@ class Normalizer:
         precision: float = DEFAULT_PRECISION,
         split_composites: bool = False,
         constrained: bool | None = None,
+        restrict: Mapping[str, str | Iterable[str]] | None = None,
     ) -> list[Result]:
         """One result for each text, in order, each with up to `top_k` candidates.
 
         `precision` is the share of `auto` answers that must be right. `sources` limits the entries to some of "name",
         "synonym" and "example". `constrained` overrides whether a generative head can write only concepts' names.
-        A lone string counts as one text.
+        `restrict` holds the answers to a "subtree", "class", "domain" or "vocabulary". A lone string is one text.
         """
         if top_k < 1:
             raise RetrieverError(f"top_k must be 1 or more, not {top_k}.")
@@ -110,7 +112,12 @@ class Normalizer:
             raise RetrieverError(f"The precision is a share between 0 and 1, such as 0.95, not {precision}.")
         if hasattr(texts, "columns"):
             raise RetrieverError('Give one column of texts, such as table["text"], not a whole table.')
-        pipeline = self._pipeline(check_sources(sources), ranker == "cosine", constrained, top_k, precision)
+        contents, chosen, concepts = self._contents, check_sources(sources), self._permitted(as_restriction(restrict))
+        weights, head = contents.ranking(chosen, by_cosine=ranker == "cosine", constrained=constrained)
+        head = head.among(concepts) if head and concepts is not None else head
+        pipeline = Pipeline(
+            View.of(contents.index, chosen, concepts), contents.encoder, weights, top_k, precision, head
+        )
         results = pipeline.answer([as_text(text, "A text") for text in ([texts] if isinstance(texts, str) else texts)])
         return with_parts(pipeline, results) if split_composites else results
 
@@ -150,26 +157,14 @@ class Normalizer:
             normalizer._contents.save(writer)
         return outcome
 
-    def _pipeline(
-        self, sources: frozenset[str], by_cosine: bool, constrained: bool | None, top_k: int, precision: float
-    ) -> Pipeline:
-        contents = self._contents
-        index, head = contents.index, contents.head
-        plain = Pipeline(View(index, index.allowed(sources)), contents.encoder, None, top_k, precision)
-        if constrained is not None and not contents.stored.generates:
-            raise RetrieverError("Only a generative head can be constrained or not, and this index has none.")
-        if by_cosine and contents.stored.generates:
-            raise RetrieverError("This index has a generative head and no vectors, so it cannot rank by cosine.")
-        if by_cosine:
-            return plain
-        # The fitted weights and the calibration hold only for the index as it was calibrated.
-        if head is None:
-            return replace(plain, ranker=default_ranker() if index.narrows(sources) else contents.ranker)
-        if index.narrows(sources):
-            raise RetrieverError("This index's head searches no entries, so --sources needs --ranker cosine.")
-        if head.other_way and constrained == head.unconstrained:
-            return replace(plain, ranker=UNCALIBRATED, head=head.other_way)
-        return replace(plain, ranker=contents.ranker, head=head.scorer)
+    def _permitted(self, restriction: Restriction) -> Allowed:
+        """For each concept, whether it may be an answer. The last restriction is remembered."""
+        if not restriction:
+            return None
+        if (last := self._last_restriction) is None or last[0] != restriction:
+            chosen = permitted(self.ontology, restriction)
+            last = self._last_restriction = restriction, np.array([concept.id in chosen for concept in self.ontology])
+        return last[1]
 
     def _change(self, examples: Iterable[ExampleLike], apply: changes.Change, why_not: str) -> int:
         if self._contents.head:

@@ -9,10 +9,15 @@ _SHARE_ONLY = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
 
 
 @contextmanager
-def progress(label: str, total: float, unit: str | None, done: float = 0) -> Iterator[Callable[[float], object]]:
+def progress(label: str, total: float | None, unit: str | None, done: float = 0) -> Iterator[Callable[[float], object]]:
     """Yield a function to call with each finished amount of work. Without a `unit`, only the share is shown."""
     # Under torchrun, the first process speaks for all.
-    if total <= 1 or sys.stderr is None or not sys.stderr.isatty() or os.environ.get("RANK", "0") != "0":
+    if (
+        (total is not None and total <= 1)
+        or sys.stderr is None
+        or not sys.stderr.isatty()
+        or os.environ.get("RANK", "0") != "0"
+    ):
         yield lambda _: None
         return
     from tqdm import tqdm
@@ -28,7 +33,7 @@ def progress(label: str, total: float, unit: str | None, done: float = 0) -> Ite
         leave=False,
         dynamic_ncols=True,
     ) as bar:
-        yield lambda amount: bar.update(min(amount, total - bar.n))
+        yield lambda amount: bar.update(amount if total is None else min(amount, total - bar.n))
 
 
 def say(message: str) -> None:

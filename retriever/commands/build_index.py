@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from retriever.commands import options
+from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout, read_examples
 from retriever.normalizer import Normalizer
 from retriever.ontology.detection import read_ontology
+from retriever.ontology.reading import Reading
 from retriever.store import check_target, read_manifest
 from retriever.summary import contents
 
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 @options.device
 @options.overwrite
 @options.layout("text", "label", "document")
+@ontology_options.reading
 def command(
     ontology: str,
     output: Path,
@@ -35,15 +37,16 @@ def command(
     device: str,
     overwrite: bool,
     layout: Layout,
+    reading: Reading,
 ) -> None:
     """Index an ontology and any coded examples.
 
-    ONTOLOGY is an OBO file, a table, a MedDRA ASCII folder, or "hpo".
+    ONTOLOGY is "hpo", a table, an OBO, OBO Graphs, OWL or SKOS file, or a MedDRA, UMLS or OMOP release, zipped or not.
     """
     check_target(output, overwrite=overwrite)
     examples = read_examples(example_files, layout)
     normalizer = Normalizer.build(
-        read_ontology(ontology, layout.options), examples, model=model, pooling=pooling, search=search, device=device
+        read_ontology(ontology, reading), examples, model=model, pooling=pooling, search=search, device=device
     )
     normalizer.save(output, overwrite=overwrite)
     logger.info("Wrote %s: %s.", output, contents(read_manifest(output).about))

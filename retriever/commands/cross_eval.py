@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from retriever.commands import options, recipe_options
+from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.presets import recipes_for
 from retriever.contrastive.recipe import HEADS
 from retriever.datasets.table import Layout
@@ -16,7 +16,7 @@ from retriever.eval.layouts import LAYOUTS, plan_layout, write_comparison
 from retriever.eval.report.from_grid import of_grid
 from retriever.eval.report.page import write_report
 from retriever.eval.systems import make_systems
-from retriever.ontology.detection import read_ontology
+from retriever.ontology.reading import Reading
 from retriever.tables import Output, write_table
 from retriever.training.job import STRATEGIES
 
@@ -86,6 +86,7 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
 @options.report
 @recipe_options.device
 @options.layout("text", "label", "document")
+@ontology_options.reading
 def command(
     ontology: str,
     datasets: tuple[str, ...],
@@ -107,6 +108,7 @@ def command(
     report: str | None,
     device: str,
     layout: Layout,
+    reading: Reading,
 ) -> None:
     """Train on each dataset and test on every dataset.
 
@@ -117,7 +119,7 @@ def command(
     files = [rows[0].file for split in splits for rows in (split.train, split.test)]
     path, form = plan_layout(output, "json" if as_json else format_, [ontology, *pretrain_on, *files])
     page = options.plan_report(report, files, path)
-    main, *further = (read_ontology(source, layout.options) for source in (ontology, *pretrain_on))
+    main, further = ontology_options.read_ontologies(ontology, pretrain_on, reading)
     systems = make_systems(models, pooling, named, strategies)
     if baseline > len(systems):
         raise click.UsageError(f"--baseline must be a system's number, from 1 to {len(systems)}. See --dry-run.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from retriever.commands import options
+from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout, examples_of, read_coded, read_examples
 from retriever.errors import RetrieverError
 from retriever.eval.evaluation import DEPTH, MEASURES, judge
@@ -35,6 +35,7 @@ _TITLES = {"overall": "overall", "in": "IN", "out": "OUT", "new_text": "new text
 @options.ranker
 @options.sources
 @options.constrained
+@ontology_options.restriction
 @options.device
 @options.layout("text", "label", "document")
 def command(
@@ -48,6 +49,7 @@ def command(
     ranker: str | None,
     sources: frozenset[str],
     constrained: bool | None,
+    restrict: dict[str, tuple[str, ...]],
     device: str,
     layout: Layout,
 ) -> None:
@@ -67,7 +69,14 @@ def command(
     if normalizer._contents.learned_from(examples):
         logger.warning("The index has learned from %s, so these scores say nothing of new texts.", table.name)
     judged = judge(
-        normalizer, examples, train=seen, sources=sources, ranker=ranker, precision=precision, constrained=constrained
+        normalizer,
+        examples,
+        train=seen,
+        sources=sources,
+        ranker=ranker,
+        precision=precision,
+        constrained=constrained,
+        restrict=restrict,
     )
     scores = full_scores(judged, precision)
     click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(_lines(scores)))

@@ -85,8 +85,13 @@ def layout(*roles: str) -> Decorator:
     """Add the options for reading tables with these columns, and pass them on as one `layout`."""
     added = [
         *(
-            click.option(f"--{role}-column", metavar="NAME", help=f"The column with {_COLUMN_HELP[role]}.")
+            click.option(
+                f"--{role}-column", metavar="NAME", help=f"The column with {_COLUMN_HELP[role]}, or its number."
+            )
             for role in roles
+        ),
+        click.option(
+            "--header/--no-header", default=None, help="Whether a table that is read by numbers has a header."
         ),
         click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
         click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8, UTF-16 or cp1252."),
@@ -97,13 +102,21 @@ def layout(*roles: str) -> Decorator:
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def bundled(*, sheet: str | None, encoding: str | None, delimiter: str | None, **values: Any) -> Any:
+        def bundled(**values: Any) -> Any:
             columns = {f"{role}_column": values.pop(f"{role}_column") for role in roles}
-            return command(layout=Layout(TableOptions(sheet, encoding, delimiter), **columns), **values)
+            table = TableOptions(*(values.pop(name) for name in ("sheet", "encoding", "delimiter", "header")))
+            chosen = [*columns.values(), values.get("name_column")]
+            if table.header is False and not any(column and column.isdecimal() for column in chosen):
+                raise click.UsageError("With --no-header, choose the columns by number, as in --text-column 1.")
+            return command(layout=Layout(table, **columns), **values)
 
-        return functools.reduce(lambda wrapped, option: option(wrapped), reversed(added), bundled)
+        return with_options(added, bundled)
 
     return decorate
+
+
+def with_options(options: Sequence[Decorator], command: Command) -> Command:
+    return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
 
 
 def open_index(folder: Path | None, device: str) -> Normalizer:

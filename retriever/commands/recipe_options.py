@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from retriever.commands.options import Command, Decorator
+from retriever.commands.options import Command, Decorator, with_options
 from retriever.contrastive.presets import PRESETS, parse_recipe
 from retriever.contrastive.recipe import CHOICES
 from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
@@ -67,6 +67,6 @@ def recipe(*shortcuts: str) -> Decorator:
             given = [f"{name}={value}" for name in shortcuts if (value := values.pop(name)) is not None]
             return command(recipe=parse_recipe([preset, *given, *settings]), **values)
 
-        return functools.reduce(lambda wrapped, option: option(wrapped), reversed(added), bundled)
+        return with_options(added, bundled)
 
     return decorate

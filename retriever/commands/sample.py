@@ -4,7 +4,7 @@ from itertools import islice
 
 import click
 
-from retriever.commands import options, recipe_options
+from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.epoch import draw_epoch
 from retriever.contrastive.recipe import Recipe
@@ -15,6 +15,7 @@ from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.ontology.detection import read_ontology
 from retriever.ontology.labels import Labels
+from retriever.ontology.reading import Reading
 from retriever.tables import plan_output, write_table
 from retriever.training.job import find_start
 
@@ -29,6 +30,7 @@ from retriever.training.job import find_start
 @options.table_output
 @options.table_format
 @options.layout("text", "label", "document")
+@ontology_options.reading
 def command(
     ontology: str,
     example_files: tuple[str, ...],
@@ -39,6 +41,7 @@ def command(
     output: str | None,
     format_: str | None,
     layout: Layout,
+    reading: Reading,
 ) -> None:
     """Write one epoch of training samples as a table.
 
@@ -50,7 +53,7 @@ def command(
     stage = strategy or ("ft" if example_files else "op")
     if stage == "ft" and not example_files:
         raise RetrieverError("Samples for fine-tuning need --examples.")
-    concepts = read_ontology(ontology, layout.options)
+    concepts = read_ontology(ontology, reading)
     coded = code_examples(read_examples(example_files, layout), Labels(concepts))
     corpus = Corpus(concepts, (Item(fold(example.text), example.concept_id) for example in coded))
     encoder = find_start(recipe).open(device) if recipe.negatives == "mined" else None

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import click
 
-from retriever.commands import options
+from retriever.commands import ontology_options, options
 from retriever.datasets.coding import concepts_of
 from retriever.datasets.splits import DISJOINT, SplitPlan, figures, split_rows
 from retriever.datasets.table import Layout, examples_of, read_coded
 from retriever.eval.split_files import check_empty, warn_of_leakage, write_splits
 from retriever.ontology.detection import read_ontology
 from retriever.ontology.labels import Labels
+from retriever.ontology.reading import Reading
 from retriever.tables import Output, write_table
 
 _PLAN = SplitPlan()
@@ -40,6 +41,7 @@ _PLAN = SplitPlan()
 @click.option("--ontology", metavar="ONTOLOGY", help="Take labels as its concepts, so that an LLT counts as its PT.")
 @options.as_json
 @options.layout("text", "label", "document")
+@ontology_options.reading
 def command(
     file: str,
     output: Path,
@@ -50,6 +52,7 @@ def command(
     ontology: str | None,
     as_json: bool,
     layout: Layout,
+    reading: Reading,
 ) -> None:
     """Split a table of coded texts for training and testing.
 
@@ -58,7 +61,7 @@ def command(
     check_empty(output)
     table = read_coded(file, layout)
     examples, plan = examples_of(table), SplitPlan(splits, test_share, disjoint, seed)
-    concepts = concepts_of(examples, Labels(read_ontology(ontology, layout.options)) if ontology else None)
+    concepts = concepts_of(examples, Labels(read_ontology(ontology, reading)) if ontology else None)
     drawn = split_rows(examples, concepts, plan)
     write_splits(table, drawn, output)
     counts = {name: figures(examples, concepts, sides) for name, sides in drawn.items()}

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from retriever.commands import options, recipe_options
+from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
-from retriever.ontology.detection import read_ontology
+from retriever.ontology.reading import Reading
 from retriever.store import read_manifest
 from retriever.summary import contents
 from retriever.training.job import STRATEGIES, Job, find_start
@@ -49,6 +49,7 @@ logger = logging.getLogger(__name__)
 @recipe_options.device
 @options.overwrite
 @options.layout("text", "label", "document")
+@ontology_options.reading
 def command(
     ontology: str,
     output: Path,
@@ -63,6 +64,7 @@ def command(
     device: str,
     overwrite: bool,
     layout: Layout,
+    reading: Reading,
 ) -> None:
     """Train a model and build an index with it.
 
@@ -72,7 +74,7 @@ def command(
     if os.environ.get("RANK", "0") != "0":
         logging.getLogger("retriever").setLevel(logging.ERROR)
     examples = read_examples(example_files, layout)
-    main, *further = (read_ontology(source, layout.options) for source in (ontology, *pretrain_on))
+    main, further = ontology_options.read_ontologies(ontology, pretrain_on, reading)
     job = Job(main, examples, further, find_start(recipe), recipe, strategy)
 
     from retriever.training.run import RunOptions, train

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from retriever.folding import fold
+from retriever.ontology.concept import COMPOUND
 from retriever.ontology.ontology import Ontology
 
 
@@ -26,7 +27,7 @@ class Corpus:
         self.children: dict[str, list[str]] = defaultdict(list)
         for concept in ontology:
             key, name = prefix + concept.id, fold(concept.name)
-            synonyms = {fold(synonym.text) for synonym in concept.synonyms} - {name, ""}
+            synonyms = {fold(synonym.text) for synonym in concept.synonyms if synonym.scope != COMPOUND} - {name, ""}
             self.terms[key] = [name, *sorted(text for text in synonyms if text not in hidden)]
             self.parents[key] = sorted(prefix + parent for parent in concept.parents)
             for parent in self.parents[key]:

@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from retriever.datasets.corpus import read_corpus
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
-from retriever.tables import Column, Table, TableOptions, read_table
+from retriever.tables import Column, Table, TableOptions
 
 logger = logging.getLogger(__name__)
 
 _TEXT = ("mention", "verbatim", "verbatim_term", "reported_term", "aeterm", "ae", "phrase", "source_name", "texts")
 _LABEL = ("label", "concept_id", "code", "term", "preferred_term", "pt", "pt_code", "pt_name", "aedecod")
-_DOCUMENT = ("document_id", "doc", "doc_id", "samp_id", "pmid", "case_id", "report_id")
+_DOCUMENT = ("document_id", "doc", "doc_id", "samp_id", "pmid", "case_id", "report_id", "usubjid")
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,17 @@ class Layout:
         return Column("text", _TEXT, self.text_column, "--text-column")
 
 
-def read_texts(source: str | Path, layout: Layout) -> Table:
-    return read_table(source, [layout.text], layout.options)
+def read_texts(source: str | Path, layout: Layout, code_column: str | None = None) -> Table:
+    """With the labels and the source codes only if their columns are named."""
+    named = (("label", layout.label_column, "--label-column"), ("code", code_column, "--code-column"))
+    columns = [layout.text, *(Column(role, (), name, option) for role, name, option in named if name)]
+    return read_corpus(source, columns, layout.options)
 
 
 def read_coded(source: str | Path, layout: Layout) -> Table:
     label = Column("concept", _LABEL, layout.label_column, "--label-column")
     document = Column("document", _DOCUMENT, layout.document_column, "--document-column", required=False)
-    return read_table(source, [layout.text, label, document], layout.options)
+    return read_corpus(source, [layout.text, label, document], layout.options)
 
 
 def examples_of(table: Table) -> list[Example]:
@@ -54,7 +58,7 @@ def read_examples(files: Iterable[str | Path], layout: Layout) -> list[Example]:
     for file in files:
         table = read_coded(file, layout)
         if not table.rows:
-            raise RetrieverError(f"{table.name} has a header but no rows.")
+            raise RetrieverError(f"{table.name} has a header but no rows, or no mentions.")
         own = examples_of(table)
         # A copy would vouch for each of its rows when that row is held out.
         if (rows := frozenset(Counter(own).items())) in names:

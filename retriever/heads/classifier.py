@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from retriever.encoders.encoder import Vectors
 from retriever.index.arrays import open_array, save_arrays
@@ -25,6 +26,7 @@ class Classifier:
 
     weights: Vectors
     bias: Vectors
+    permitted: NDArray[np.bool_] | None = None
 
     @classmethod
     def open(cls, part: Part) -> "Classifier":
@@ -34,20 +36,24 @@ class Classifier:
     def save(self, writer: Writer, classes: Sequence[Class]) -> None:
         """The classes go along, so that training can go on with another release of the ontology."""
         with writer.part(CLASSIFIER, _VERSION, {}) as folder:
-            save_arrays(folder, vars(self))
+            save_arrays(folder, {"weights": self.weights, "bias": self.bias})
             (folder / _CONCEPTS).write_text(json.dumps(classes), encoding="utf-8")
+
+    def among(self, concepts: NDArray[np.bool_]) -> "Classifier":
+        return replace(self, permitted=concepts)
 
     def guess(self, texts: Sequence[str], vectors: Vectors, top_k: int) -> list[Guesses]:
         found, step = [], max(1, _LOGITS_AT_ONCE // len(self.bias))
+        places = np.arange(len(self.bias)) if self.permitted is None else np.flatnonzero(self.permitted)
+        top_k = min(top_k, len(places))
         for start in range(0, len(vectors), step):
             block = vectors[start : start + step]
             for vector, logits in zip(block, block @ self.weights.T + self.bias, strict=True):
-                cut = np.partition(logits, -min(top_k, len(logits)))[-min(top_k, len(logits))]
-                near = np.flatnonzero(logits >= cut - 1e-3)
+                near = places[logits[places] >= np.partition(logits[places], -top_k)[-top_k] - 1e-3]
                 # Summed row by row: a matrix product may give two equal rows different logits, and so break their tie.
                 own = (self.weights[near] * vector).sum(axis=1, dtype=np.float64) + self.bias[near]
                 order = np.argsort(-own, kind="stable")[:top_k]
-                chances = np.exp(own[order] - own.max()) / np.exp(logits - own.max()).sum()
+                chances = np.exp(own[order] - logits.max()) / np.exp(logits - logits.max()).sum()
                 found.append(Guesses(near[order].tolist(), chances.tolist()))
         return found
 

@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from retriever.encoders.encoder import Vectors
 from retriever.folding import fold
 from retriever.heads.beams import Beam, BeamSearch, Tree, prefix_tree
@@ -39,6 +42,13 @@ class Generator:
 
     def unconstrained(self) -> "Generator":
         return replace(self, constrained=False)
+
+    def among(self, concepts: NDArray[np.bool_]) -> "Generator":
+        def narrowed(places: Mapping[Any, list[int]]) -> dict[Any, list[int]]:
+            return {key: kept for key, own in places.items() if (kept := [place for place in own if concepts[place]])}
+
+        by_tokens = narrowed(self.by_tokens)
+        return replace(self, by_tokens=by_tokens, by_name=narrowed(self.by_name), tree=prefix_tree(by_tokens))
 
     def guess(self, texts: Sequence[str], vectors: Vectors, top_k: int) -> list[Guesses]:
         with self.lock:

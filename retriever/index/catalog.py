@@ -176,7 +176,10 @@ def _insert_ontology(connection: sqlite3.Connection, ontology: Ontology) -> None
 
 def _body(concept: Concept) -> str:
     body = {
-        "synonyms": [(s.text, s.scope, s.code, s.current) for s in concept.synonyms],
+        "synonyms": [
+            (s.text, s.scope, s.code, s.current, *((s.maps_to, s.maps_to_value) if s.maps_to else ()))
+            for s in concept.synonyms
+        ],
         "parents": concept.parents,
         "alt_ids": concept.alt_ids,
         "definition": concept.definition,
@@ -190,7 +193,7 @@ def _concept(concept_id: str, name: str, stored: str) -> Concept:
     return Concept(
         concept_id,
         name,
-        synonyms=tuple(Synonym(*fields) for fields in body.get("synonyms", ())),
+        synonyms=tuple(Synonym(*fields[:4], *map(tuple, fields[4:])) for fields in body.get("synonyms", ())),
         parents=tuple(body.get("parents", ())),
         alt_ids=tuple(body.get("alt_ids", ())),
         definition=body.get("definition", ""),

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from retriever.errors import RetrieverError
 
+# The scope of an OMOP source name that its concept covers only together with others.
+COMPOUND = "compound"
+
 
 @dataclass(frozen=True, slots=True)
 class Synonym:
@@ -14,6 +17,9 @@ class Synonym:
     scope: str = "exact"  # or "narrow", "broad", "related"
     code: str = ""
     current: bool = True
+    # Of a compound name: the ids of all its targets, and of their values.
+    maps_to: tuple[str, ...] = ()
+    maps_to_value: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

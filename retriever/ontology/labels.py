@@ -1,12 +1,16 @@
 """Work out which concept a label in coded data stands for."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from retriever.folding import fold
+from retriever.ontology.concept import COMPOUND
 from retriever.ontology.ontology import Ontology
 from retriever.wording import listed
+
+_MESH_OR_OMIM = re.compile(r"(?:MESH:|OMIM:)?([CD]\d{6,9}|\d{6})")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -31,6 +35,8 @@ class Labels:
             for alt_id in concept.alt_ids:
                 self._codes[alt_id].append(Target(concept.id))
             for synonym in sorted(concept.synonyms, key=lambda synonym: not synonym.current):
+                if synonym.scope == COMPOUND:
+                    continue
                 target = Target(concept.id, synonym.code)
                 self._synonyms[fold(synonym.text)].append((synonym.text, target))
                 if synonym.code:
@@ -42,9 +48,15 @@ class Labels:
         targets = self._targets(label.strip())
         return targets[0] if len({target.concept_id for target in targets}) == 1 else None
 
+    def split(self, cell: str) -> list[str]:
+        """The labels that a cell joins by "|", unless that is part of a name."""
+        return [cell] if self.resolve(cell) else [piece.strip() for piece in cell.split("|") if piece.strip()] or [cell]
+
     def is_code(self, label: str) -> bool:
         """Whether this is an id or a code, as opposed to a name."""
-        return label in self._codes or (label in self._ontology and self._ontology[label].name != label)
+        if label in self._ontology:
+            return self._ontology[label].name != label
+        return label in self._codes or bool(_MESH_OR_OMIM.fullmatch(label) and self._targets(label))
 
     def explain(self, label: str) -> str:
         """Why `label` does not resolve, with what may have been meant."""
@@ -69,6 +81,10 @@ class Labels:
         for table in (self._names, self._synonyms):
             if spellings := table.get(fold(label)):
                 return [t for text, t in spellings if text == label] or [t for _, t in spellings]
+        # PubTator's corpora and CTD's vocabularies disagree on whether these ids have a prefix.
+        if bare := _MESH_OR_OMIM.fullmatch(label):
+            prefixed = f"{'OMIM' if bare[1].isdecimal() else 'MESH'}:{bare[1]}"
+            return self._by_code(bare[1] if label != bare[1] else prefixed, frozenset())
         return []
 
     def _by_code(self, code: str, visited: frozenset[str]) -> list[Target]:

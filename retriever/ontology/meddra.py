@@ -3,16 +3,19 @@
 import hashlib
 import logging
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from retriever.errors import RetrieverError
 from retriever.ontology.concept import Concept, Origin, Synonym
 from retriever.ontology.ontology import Ontology
 from retriever.tables import Text, read_text
+from retriever.tables.archives import Member
 from retriever.wording import counted, listed
 
 logger = logging.getLogger(__name__)
 
+TERMS = "pt.asc"
 # The fields that a line must have for us to read it. mdhier.asc repeats all that the other hierarchy files say.
 _REQUIRED = {"pt.asc": 4, "llt.asc": 10, "mdhier.asc": 12}
 _RELEASE = "meddra_release.asc"
@@ -21,13 +24,16 @@ _PATH_COLUMNS = ("hlt_code", "hlt_name", "hlgt_code", "hlgt_name", "soc_code", "
 Lines = list[tuple[int, list[str]]]
 
 
-def read_meddra(folder: Path, encoding: str | None) -> Ontology:
-    paths = _find_files(folder)
+def read_meddra(paths: Mapping[str, Member], encoding: str | None) -> Ontology:
+    """`paths` are the release's files, by their names in lower case."""
+    home = Path(paths[TERMS].name).parent
+    if missing := [name for name in _REQUIRED if name not in paths]:
+        raise RetrieverError(f"{home} is not a whole MedDRA release: it lacks {listed(missing)}.")
     texts = {name: read_text(paths[name], encoding) for name in (*_REQUIRED, _RELEASE) if name in paths}
     lines = {name: _lines(texts[name], fields) for name, fields in _REQUIRED.items()}
     release = texts[_RELEASE].content.partition("$")[0].strip() if _RELEASE in texts else ""
     if not release:
-        logger.warning("%s has no %s, so results will not name their release.", paths["pt.asc"].parent, _RELEASE)
+        logger.warning("%s has no %s, so results will not name their release.", home, _RELEASE)
 
     pt_codes = {fields[0] for _, fields in lines["pt.asc"]}
     llts: dict[str, list[Synonym]] = defaultdict(list)
@@ -62,23 +68,6 @@ def read_meddra(folder: Path, encoding: str | None) -> Ontology:
     ]
     digest = hashlib.sha256("".join(text.digest for text in texts.values()).encode()).hexdigest()
     return Ontology(concepts, groups=_groups(lines["mdhier.asc"]), origin=Origin("MedDRA", release, "meddra", digest))
-
-
-def _find_files(folder: Path) -> dict[str, Path]:
-    """Find the release in `folder` or up to two levels below it, whatever its folder is called or its case."""
-    for depth in range(3):
-        homes = sorted(path.parent for path in folder.glob("*/" * depth + "[pP][tT].[aA][sS][cC]"))
-        if len(homes) > 1:
-            raise RetrieverError(f"{folder} holds several MedDRA releases: {listed(homes)}. Name one of them.")
-        if homes:
-            paths = {path.name.lower(): path for path in homes[0].iterdir()}
-            if missing := [name for name in _REQUIRED if name not in paths]:
-                raise RetrieverError(f"{homes[0]} is not a whole MedDRA release: it lacks {listed(missing)}.")
-            return paths
-    raise RetrieverError(
-        f"{folder} is a folder with no pt.asc. For MedDRA, name the MedAscii folder (the .seq files hold only "
-        "changes). For any other ontology, name its file."
-    )
 
 
 def _lines(text: Text, needed: int) -> Lines:

@@ -7,13 +7,14 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from retriever.errors import RetrieverError
-from retriever.folding import fold
-from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
+from retriever.ontology.concept import Synonym
 from retriever.ontology.ontology import Ontology
+from retriever.ontology.terms import Term, ontology_of, origin_of, short_id
 from retriever.tables import Text
-from retriever.wording import counted, listed, on_lines
+from retriever.wording import counted, on_lines
 
 logger = logging.getLogger(__name__)
 
@@ -53,29 +54,12 @@ def read_obo(text: Text, default_name: str) -> Ontology:
             "%s: left out %s with no id (%s).", text.name, counted(len(without_id), "term"), on_lines(without_id)
         )
 
-    concepts, nameless, obsolete = [], [], []
-    for term_id, tags in terms.items():
-        name = _first(tags, "name")
-        if _first(tags, "is_obsolete").lower() == "true":
-            consider = _ids(tags, "consider") + _ids(tags, "use_term")
-            obsolete.append(Obsolete(term_id, name, _ids(tags, "replaced_by"), consider, _ids(tags, "alt_id")))
-        elif fold(name):
-            concepts.append(_concept(term_id, name, tags))
-        else:
-            nameless.append(Concept(term_id, term_id, parents=_ids(tags, "is_a")))
-    if nameless:
-        shown = listed([term.id for term in nameless])
-        logger.warning(
-            "%s: %s with no name cannot be an answer (%s).", text.name, counted(len(nameless), "term"), shown
-        )
-
-    release = _first(header, "data-version") or _first(header, "date")
-    if dated := re.search(r"\d{4}-\d\d-\d\d", release):
-        release = dated[0]
-    origin = Origin(_first(header, "ontology").removesuffix(".obo") or default_name, release, "obo", text.digest)
-    if not concepts:
-        raise RetrieverError(f"{text.name} has no [Term] stanza with an id and a name that is not obsolete.")
-    return Ontology(concepts, groups=nameless, obsolete=obsolete, origin=origin)
+    origin = origin_of(
+        _first(header, "ontology"), _first(header, "data-version") or _first(header, "date"), default_name, "obo"
+    )
+    return ontology_of(
+        {key: _term(tags) for key, tags in terms.items()}, text.name, replace(origin, sha256=text.digest)
+    )
 
 
 def _stanzas(text: Text) -> Iterator[tuple[str, int, Tags]]:
@@ -111,21 +95,23 @@ def _stanzas(text: Text) -> Iterator[tuple[str, int, Tags]]:
         )
 
 
-def _concept(term_id: str, name: str, tags: Tags) -> Concept:
-    synonyms = [Synonym(_plain(value)) for value in tags.get("name", [])[1:]]
+def _term(tags: Tags) -> Term:
+    synonyms = []
     for value in tags.get("synonym", ()):
         text, rest = _quoted(value)
         scope = rest.partition("[")[0].lower().split()[:1]
         synonyms.append(Synonym(text, scope[0] if scope and scope[0] in _SCOPES else "related"))
     for old_scope in _SCOPES:
         synonyms += [Synonym(_quoted(value)[0], old_scope) for value in tags.get(f"{old_scope}_synonym", ())]
-    return Concept(
-        term_id,
-        name,
-        synonyms=tuple(synonym for synonym in dict.fromkeys(synonyms) if synonym.text and synonym != Synonym(name)),
+    return Term(
+        names=[_plain(value) for value in tags.get("name", ())],
+        synonyms=synonyms,
         parents=_ids(tags, "is_a"),
         alt_ids=_ids(tags, "alt_id"),
+        replaced_by=_ids(tags, "replaced_by"),
+        consider=_ids(tags, "consider") + _ids(tags, "use_term"),
         definition=_quoted(tags["def"][0])[0] if "def" in tags else "",
+        obsolete=_first(tags, "is_obsolete").lower() == "true",
     )
 
 
@@ -133,9 +119,9 @@ def _first(tags: Tags, tag: str) -> str:
     return _plain(tags[tag][0]) if tag in tags else ""
 
 
-def _ids(tags: Tags, tag: str) -> tuple[str, ...]:
+def _ids(tags: Tags, tag: str) -> list[str]:
     words = (re.split(r"[\s!{]", value, maxsplit=1)[0] for value in tags.get(tag, ()))
-    return tuple(dict.fromkeys(_unescape(word) for word in words if word))
+    return list(dict.fromkeys(short_id(_unescape(word)) for word in words if word))
 
 
 def _plain(value: str) -> str:

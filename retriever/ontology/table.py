@@ -9,22 +9,32 @@ from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.ontology.concept import Concept, Origin, Synonym
 from retriever.ontology.ontology import Ontology
-from retriever.tables import Column, Row, Table
+from retriever.ontology.reading import OPTIONS, Reading
+from retriever.tables import Column, Row, Table, read_table
+from retriever.tables.source import Source
 from retriever.wording import counted, listed, on_lines
 
 logger = logging.getLogger(__name__)
 
-COLUMNS = (
-    Column("name", ("concept_name", "preferred_name", "preferred_term", "term", "label", "names")),
-    Column("id", ("concept_id", "code", "concept_code", "identifier"), required=False),
-    Column("synonyms", ("synonym",), required=False),
-    Column("parents", ("parent", "parent_id", "parent_ids"), required=False),
-    Column("alt_ids", ("alt_id",), required=False),
-    Column("definition", required=False),
-)
+TABLE_OPTIONS = ("id_column", "name_column", "synonym_column", "parent_column", "list_separator")
 
 
-def read_ontology_table(table: Table, name: str) -> Ontology:
+def _columns(reading: Reading) -> list[Column]:
+    def chosen(role: str, aliases: tuple[str, ...], option: str) -> Column:
+        return Column(role, aliases, getattr(reading, option), OPTIONS[option], required=role == "name")
+
+    return [
+        chosen("name", ("concept_name", "preferred_name", "preferred_term", "term", "label", "names"), "name_column"),
+        chosen("id", ("concept_id", "code", "concept_code", "identifier"), "id_column"),
+        chosen("synonyms", ("synonym",), "synonym_column"),
+        chosen("parents", ("parent", "parent_id", "parent_ids"), "parent_column"),
+        Column("alt_ids", ("alt_id",), required=False),
+        Column("definition", required=False),
+    ]
+
+
+def read_ontology_table(source: Source, name: str, reading: Reading) -> Ontology:
+    table, separator = read_table(source, _columns(reading), reading.table), reading.list_separator or "|"
     has_ids = "id" in table.positions
     if unused := [header for at, header in enumerate(table.header) if header and at not in table.positions.values()]:
         hint = "" if has_ids else " No column is called 'id', so the names serve as ids."
@@ -43,14 +53,14 @@ def read_ontology_table(table: Table, name: str) -> Ontology:
             continue
         if len(names) > 1:
             renamed.append(concept_id)
-        synonyms = dict.fromkeys([*names[1:], *_items(table, rows, "synonyms")])
+        synonyms = dict.fromkeys([*names[1:], *_items(table, rows, "synonyms", separator)])
         concepts.append(
             Concept(
                 concept_id,
                 names[0],
                 synonyms=tuple(Synonym(text) for text in synonyms if text != names[0]),
-                parents=_items(table, rows, "parents"),
-                alt_ids=_items(table, rows, "alt_ids"),
+                parents=_items(table, rows, "parents", separator),
+                alt_ids=_items(table, rows, "alt_ids", separator),
                 definition=next(filter(None, (table.cell(row, "definition").strip() for row in rows)), ""),
             )
         )
@@ -73,10 +83,11 @@ def read_ontology_table(table: Table, name: str) -> Ontology:
     if len(table.header) == 1:
         logger.info("%s is read as a list of %s, each its own id.", table.name, counted(len(concepts), "name"))
     # Of the cells, since one file can give several tables: a workbook's sheets, say.
-    digest = hashlib.sha256(json.dumps([table.header, *(row.cells for row in table.rows)]).encode()).hexdigest()
+    how = [table.positions, separator] if any(getattr(reading, option) for option in TABLE_OPTIONS) else []
+    digest = hashlib.sha256(json.dumps([*how, table.header, *(row.cells for row in table.rows)]).encode()).hexdigest()
     return Ontology(concepts, origin=Origin(name, "", "table", digest))
 
 
-def _items(table: Table, rows: list[Row], role: str) -> tuple[str, ...]:
-    items = (item.strip() for row in rows for item in table.cell(row, role).split("|"))
+def _items(table: Table, rows: list[Row], role: str, separator: str) -> tuple[str, ...]:
+    items = (item.strip() for row in rows for item in table.cell(row, role).split(separator))
     return tuple(item for item in dict.fromkeys(items) if item)

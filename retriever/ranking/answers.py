@@ -1,16 +1,16 @@
 """From ordered concepts to a flagged result."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from retriever.encoders.encoder import Vectors
+from retriever.folding import fold
 from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.index import Index
 from retriever.index.search import Hit
-from retriever.ontology.concept import Concept
+from retriever.ontology.concept import COMPOUND, Concept
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.composites import halves
 from retriever.ranking.flags import Match, flags_of
@@ -18,12 +18,15 @@ from retriever.ranking.queries import View
 from retriever.ranking.result import Candidate, Result
 
 _LLT_COLUMNS = ("llt_code", "llt_name")
+_TARGET_COLUMNS = ("maps_to", "maps_to_names", "maps_to_value", "maps_to_value_names")
 
 
 def detail_columns(ontology: Ontology) -> list[str]:
     """The keys that a candidate's `details` may have."""
     columns = _LLT_COLUMNS if any(map(_has_llts, ontology)) else ()
-    return list(dict.fromkeys([*columns, *(column for concept in ontology for column in concept.details)]))
+    maps = ontology.origin.format == "omop" or any(s.maps_to for concept in ontology for s in concept.synonyms)
+    own = (column for concept in ontology for column in concept.details)
+    return list(dict.fromkeys([*columns, *own, *(_TARGET_COLUMNS if maps else ())]))
 
 
 def flag_answers(view: View, texts: Sequence[str], capitals: Sequence[bool], rows: Rows) -> list[tuple[str, ...]]:
@@ -32,7 +35,7 @@ def flag_answers(view: View, texts: Sequence[str], capitals: Sequence[bool], row
     found = index.entries(rows.tolist())
     entries = [found[row] for row in rows.tolist()]
     # A rival counts even if its source is not searched.
-    namesakes = replace(view, allowed=index.allowed()).entries([entry.folded for entry in entries])
+    namesakes = view.of_all_sources().entries([entry.folded for entry in entries])
     differs = (index.traits.abbreviations[rows] & ~np.array(capitals)).tolist()
     return [
         flags_of(Match(text, index.catalog.concept(entry.concept_id), entry, same.values(), *facts))
@@ -50,6 +53,11 @@ def result_of(index: Index, hits: Sequence[Hit], query: Vectors, flags: tuple[st
     """A result to review, without its text."""
     candidates = tuple(_candidate(index, hit, query) for hit in hits)
     best = candidates[0]
+    raised = {
+        "no_current_llt": best.details.get("llt_code") == "",
+        "several_targets": "|" in best.details.get("maps_to", ""),
+        "maps_to_value": bool(best.details.get("maps_to_value")),
+    }
     return Result(
         text="",
         concept_id=best.concept_id,
@@ -58,7 +66,7 @@ def result_of(index: Index, hits: Sequence[Hit], query: Vectors, flags: tuple[st
         decision="review",
         matched_text=best.matched_text,
         matched_source=best.matched_source,
-        flags=(*flags, "no_current_llt") if best.details.get("llt_code") == "" else flags,
+        flags=(*flags, *(flag for flag, holds in raised.items() if holds)),
         details=best.details,
         candidates=candidates,
     )
@@ -72,8 +80,27 @@ def _candidate(index: Index, hit: Hit, query: Vectors) -> Candidate:
         score=1.0 if hit.score == 1 else min(round(hit.score, 6), 0.999999),
         matched_text=entries[0].text,
         matched_source=entries[0].source,
-        details={**_current_llt(index, concept, entries, query), **concept.details},
+        details={
+            **_current_llt(index, concept, entries, query),
+            **concept.details,
+            **_targets(index, concept, entries),
+        },
     )
+
+
+def _targets(index: Index, concept: Concept, matched: list[Entry]) -> dict[str, str]:
+    """All that the matched name maps to, if that is more than its concept. An example of that name is no less so."""
+    compound = [synonym for synonym in concept.synonyms if synonym.maps_to]
+    texts = {entry.folded for entry in matched}
+    same = [synonym for synonym in compound if fold(synonym.text) in texts]
+    if not same or any(entry.source != "example" and entry.scope != COMPOUND for entry in matched):
+        return {}
+    return target_details(index.catalog.concept, same[0].maps_to, same[0].maps_to_value)
+
+
+def target_details(term: Callable[[str], Concept], maps_to: Sequence[str], values: Sequence[str]) -> dict[str, str]:
+    cells = ("|".join(cell) for ids in (maps_to, values) for cell in (ids, [term(target).name for target in ids]))
+    return dict(zip(_TARGET_COLUMNS, cells, strict=True))
 
 
 def _current_llt(index: Index, concept: Concept, matched: list[Entry], query: Vectors) -> dict[str, str]:

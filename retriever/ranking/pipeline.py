@@ -72,12 +72,21 @@ class Pipeline:
                     found, alike = rank_by_model(self.ranker, queries, self.top_k, threshold)
                     results += found
                     likeness += alike
+        for at in self._barred(read):
+            results[at] = flagged(results[at], "outside_restriction")
         for at, text in enumerate(texts):
             if text in named:
                 results[at] = flagged(results[at], "code")
             elif not readable(text, self.encoder) and fold(results[at].matched_text or "") != text:
                 results[at] = flagged(results[at], "unknown_characters")
         return results, likeness
+
+    def _barred(self, texts: Sequence[str]) -> list[int]:
+        """The texts that are entries only of concepts outside the restriction."""
+        if (permitted := self.view.permitted) is None:
+            return []
+        found = self.view.index.entries_with_texts(texts, self.view.index.allowed())
+        return [at for at, text in enumerate(texts) if found[text] and not permitted[list(found[text])].any()]
 
     def _codes(self, texts: Sequence[str]) -> dict[str, str]:
         """A text that is a term's id or code, and no entry's text, is read as that term's name."""

@@ -1,13 +1,14 @@
 """Texts in the forms that ranking needs, and what of the index each may see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from retriever.encoders.encoder import Vectors
+from retriever.errors import RetrieverError
 from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.index import Allowed, Index
@@ -20,6 +21,21 @@ class View:
     allowed: Allowed
     # Queries by rows: the votes that each must not see. This lets an index answer its own examples as if they were new.
     hidden: csr_array | None = None
+    permitted: Allowed = None  # The rows of the concepts that may be answers, whatever their source.
+
+    @classmethod
+    def of(cls, index: Index, sources: frozenset[str], concepts: Allowed) -> "View":
+        """`concepts` says of each whether it may be an answer."""
+        allowed = index.allowed(sources)
+        if concepts is None:
+            return cls(index, allowed)
+        permitted = concepts[index.traits.concepts] & (index.traits.votes > 0)
+        if not (allowed := permitted if allowed is None else permitted & allowed).any():
+            raise RetrieverError("The concepts that are left have no entries of these --sources.")
+        return cls(index, allowed, permitted=permitted)
+
+    def of_all_sources(self) -> "View":
+        return replace(self, allowed=self.index.allowed() if self.permitted is None else self.permitted)
 
     def votes(self, rows: Rows) -> NDArray[np.int32]:
         """The votes that each query sees of its rows. A row of -1 has none, nor has one that is not allowed."""

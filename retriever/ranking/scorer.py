@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from retriever.encoders.encoder import Encoder, Vectors
 from retriever.folding import fold
@@ -37,6 +38,10 @@ class Guesses:
 class Scorer(Protocol):
     def guess(self, texts: Sequence[str], vectors: Vectors, top_k: int) -> list[Guesses]:
         """Up to `top_k` concepts for each folded text. The first depends neither on `top_k` nor on the other texts."""
+        ...
+
+    def among(self, concepts: NDArray[np.bool_]) -> "Scorer":
+        """One that answers only with these concepts, and gives each the probability that it had among all."""
         ...
 
 

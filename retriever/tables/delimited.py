@@ -8,6 +8,7 @@ from retriever.errors import RetrieverError
 from retriever.tables import layout
 from retriever.tables.layout import extent, is_spaced
 from retriever.tables.model import Column, Row, Table
+from retriever.tables.numbered import fits, numbered_table
 from retriever.tables.source import Source
 from retriever.tables.splitting import UNSPLIT, sample, split, split_literally
 
@@ -18,7 +19,9 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "none": UNSPLIT}
 
 
-def read_delimited(source: Source, content: str, columns: Sequence[Column], delimiter: str | None) -> Table:
+def read_delimited(
+    source: Source, content: str, columns: Sequence[Column], delimiter: str | None, headed: bool | None
+) -> Table:
     lines = content.removesuffix("\n").split("\n")
     stated = None if delimiter is None else _parse_delimiter(delimiter)
     if stated == UNSPLIT:
@@ -34,6 +37,11 @@ def read_delimited(source: Source, content: str, columns: Sequence[Column], deli
     if not all(any(map(extent, rows)) for rows in samples.values()):
         raise RetrieverError(f"{source.name} has only empty cells in its first rows. Put the header at the top.")
 
+    if numbered := [each for each, rows in samples.items() if fits(rows, columns)]:
+        # The delimiter that gives the rows one width, since the others are punctuation.
+        chosen = min(numbered, key=lambda each: len({len(row.cells) for row in samples[each] if extent(row)}))
+        start = next(row.line for row in samples[chosen] if extent(row))
+        return numbered_table(source, split(source.name, lines, chosen, start), columns, headed)
     headings = {each: layout.find_heading(rows, columns, tabular=tabular) for each, rows in samples.items()}
     found = [(heading, each) for each, heading in headings.items() if heading]
     if not found:

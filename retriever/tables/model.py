@@ -14,6 +14,7 @@ class TableOptions:
     sheet: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    header: bool | None = None  # Whether a table whose columns are chosen by number has one.
 
 
 @dataclass(frozen=True)

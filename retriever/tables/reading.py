@@ -9,6 +9,7 @@ from retriever.tables.delimited import read_delimited
 from retriever.tables.jsonl import is_jsonl, read_jsonl
 from retriever.tables.model import Column, Table, TableOptions
 from retriever.tables.source import Source, decode, load_source
+from retriever.tables.transport import is_transport, read_transport
 
 _DETECT = TableOptions()
 
@@ -23,7 +24,9 @@ def read_table(source: str | Path | Source, columns: Sequence[Column], options: 
     if loaded.data.startswith(b"PK\x03\x04"):
         from retriever.tables.workbook import read_workbook
 
-        return read_workbook(loaded, columns, loaded.sheet or options.sheet)
+        return read_workbook(loaded, columns, loaded.sheet or options.sheet, options.header)
+    if is_transport(loaded.data):
+        return read_transport(loaded, columns, options.encoding)
     content = decode(loaded, options.encoding)
     if not content.strip():
         raise RetrieverError(f"{loaded.name} is empty. Check that it was saved or exported in full.")
@@ -38,4 +41,4 @@ def read_table(source: str | Path | Source, columns: Sequence[Column], options: 
         if markup or loaded.suffix == ".json":
             kind = "XML, HTML or RTF" if markup else "a JSON document"
             raise RetrieverError(f"{loaded.name} is {kind}, not a table. Save it as CSV, .xlsx or JSON Lines.")
-    return read_delimited(loaded, content, columns, delimiter)
+    return read_delimited(loaded, content, columns, delimiter, options.header)

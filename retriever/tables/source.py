@@ -6,10 +6,11 @@ import logging
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retriever.errors import RetrieverError
+from retriever.tables.archives import Member, members_of_zip, only_data_file, read_error
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ _NOT_TEXT = {
 
 @dataclass(frozen=True)
 class Source:
-    """A file's bytes after decompression, its extension without `.gz`, and the SHA-256 of the bytes as stored."""
+    """A file's bytes after decompression, its extension without `.gz`, and their SHA-256."""
 
     name: str
     suffix: str
@@ -40,31 +41,44 @@ class Source:
 
 @dataclass(frozen=True)
 class Text:
-    """A file's text, in which every line ending is "\\n", and the SHA-256 of the bytes as stored."""
+    """A file's text, in which every line ending is "\\n", and the SHA-256 of its bytes."""
 
     name: str
     content: str
     digest: str
 
 
-def read_text(source: str | Path | Source, encoding: str | None = None) -> Text:
-    """Read a text file, gzipped or not; "-" is standard input."""
+def read_text(source: str | Path | Member | Source, encoding: str | None = None) -> Text:
+    """Read a text file, compressed or not; "-" is standard input."""
     loaded = load_source(source)
     return Text(loaded.name, decode(loaded, encoding), loaded.digest)
 
 
-def load_source(source: str | Path | Source) -> Source:
+def member_of(source: str | Path) -> Member:
+    """A file that can be read again, even if it is a pipe."""
+    if str(source) == "-":
+        return Member.of_bytes("standard input", sys.stdin.buffer.read())
+    path, _ = split_sheet(source)
+    if path.is_dir():
+        raise RetrieverError(f"{path} is a folder. Name a file in it.")
+    member = replace(Member.of_file(path), name=str(source))
+    try:
+        return member if path.is_file() else replace(Member.of_bytes(str(path), path.read_bytes()), name=str(source))
+    except OSError as error:
+        raise read_error(path, error) from error
+
+
+def load_source(source: str | Path | Member | Source) -> Source:
     """Read the bytes once, for a caller that must look at them before it knows which reader to call."""
     if isinstance(source, Source):
         return source
-    piped = str(source) == "-"
-    name = "standard input" if piped else str(source)
-    path, sheet = split_sheet(source)
-    data = sys.stdin.buffer.read() if piped else _read_file(path)
-    digest = hashlib.sha256(data).hexdigest()
-    if data.startswith(b"\x1f\x8b"):
-        data = _decompress(name, data)
-    return Source(name, format_suffix(path), data, digest, sheet)
+    member = source if isinstance(source, Member) else member_of(source)
+    if (packed := members_of_zip(member)) is not None:
+        member = only_data_file(member.name, packed)
+    data = member.read()
+    return Source(
+        member.name, member.path.suffix.lower(), data, hashlib.sha256(data).hexdigest(), split_sheet(member.name)[1]
+    )
 
 
 def split_sheet(source: str | Path) -> tuple[Path, str | None]:
@@ -78,52 +92,24 @@ def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _read_file(path: Path) -> bytes:
-    try:
-        if path.is_dir():
-            raise RetrieverError(f"{path} is a folder. Name a file in it.")
-        return path.read_bytes()
-    except FileNotFoundError as error:
-        raise RetrieverError(f"{path} does not exist. Check the name and the folder.") from error
-    except PermissionError as error:
-        raise RetrieverError(
-            f"Cannot read {path}: permission is denied, or another program has locked it. Close it there and try again."
-        ) from error
-    except OSError as error:
-        raise RetrieverError(f"Cannot read {path}: {error.strerror or error}.") from error
-
-
-def _decompress(name: str, data: bytes) -> bytes:
-    import gzip
-    import zlib
-
-    try:
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise RetrieverError(f"{name} is a gzip file that is cut short or damaged. Copy it again.") from error
-
-
 def decode(source: Source, encoding: str | None) -> str:
     """Decode by the byte-order mark, else `encoding`, else UTF-8, else Windows-1252."""
     name, data = source.name, source.data
     for signature, kind in _NOT_TEXT.items():
         if data.startswith(signature):
             raise RetrieverError(f"{name} is {kind}.")
-    encoding = next((marked for marks, marked in _MARKS if data.startswith(marks)), encoding)
+    encoding = marked_encoding(data) or encoding
     if encoding is None and b"\0" in data:
-        raise _binary_error(name, data.count(b"\n", 0, data.index(b"\0")) + 1)
+        raise binary_error(name, data.count(b"\n", 0, data.index(b"\0")) + 1)
     try:
         content = _decode_unmarked(name, data) if encoding is None else data.decode(encoding)
     except LookupError as error:
-        raise RetrieverError(f"Unknown --encoding {encoding!r}. Try utf-8, utf-16-le or cp1252.") from error
+        raise unknown_encoding(encoding) from error
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding or "utf-8", "replace").count("\n") + 1
-        raise RetrieverError(
-            f"{name}, line {line}: byte 0x{data[error.start]:02X} is not valid {encoding or 'UTF-8'}. "
-            "Mend that character, save the file again as UTF-8, or name its encoding with --encoding."
-        ) from error
+        raise encoding_error(name, line, error, encoding) from error
     if "\0" in content:
-        raise _binary_error(name, content.count("\n", 0, content.index("\0")) + 1)
+        raise binary_error(name, content.count("\n", 0, content.index("\0")) + 1)
     # CR CR LF is what a program writes when it adds CRLF to a file that Windows opened as text.
     return re.sub(r"\r\r\n|\r\n?", "\n", content.lstrip("\ufeff").removesuffix("\x1a"))
 
@@ -140,7 +126,22 @@ def _decode_unmarked(name: str, data: bytes) -> str:
     return content
 
 
-def _binary_error(name: str, line: int) -> RetrieverError:
+def marked_encoding(data: bytes) -> str | None:
+    return next((marked for marks, marked in _MARKS if data.startswith(marks)), None)
+
+
+def unknown_encoding(encoding: str | None) -> RetrieverError:
+    return RetrieverError(f"Unknown --encoding {encoding!r}. Try utf-8, utf-16-le or cp1252.")
+
+
+def encoding_error(name: str, line: int, error: UnicodeDecodeError, encoding: str | None) -> RetrieverError:
+    return RetrieverError(
+        f"{name}, line {line}: byte 0x{error.object[error.start]:02X} is not valid {encoding or 'UTF-8'}. "
+        "Mend that character, save the file again as UTF-8, or name its encoding with --encoding."
+    )
+
+
+def binary_error(name: str, line: int) -> RetrieverError:
     return RetrieverError(
         f"{name}, line {line}: a NUL byte, so the file is binary, damaged, or UTF-16 without a byte-order mark. "
         "Save it as CSV or .xlsx, remove the byte, or give --encoding utf-16-le (or utf-16-be)."

@@ -22,6 +22,7 @@ from retriever.tables import layout
 from retriever.tables.headers import listed
 from retriever.tables.layout import extent
 from retriever.tables.model import Column, Row, Table
+from retriever.tables.numbered import fits, numbered_table
 from retriever.tables.source import Source
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, Value
 _Place = tuple[int, int]
 
 
-def read_workbook(source: Source, columns: Sequence[Column], sheet: str | None) -> Table:
+def read_workbook(source: Source, columns: Sequence[Column], sheet: str | None, headed: bool | None) -> Table:
     try:
         with warnings.catch_warnings():
             # They are about styles and extensions that would be lost on saving, and nothing is saved.
@@ -52,7 +53,7 @@ def read_workbook(source: Source, columns: Sequence[Column], sheet: str | None) 
     for (line, position), formula in formulas.items():
         cells = rows[line - 1].cells
         rows[line - 1] = Row(line, (*cells[:position], formula, *cells[position + 1 :]))
-    table, margin = _tabulate(source, rows, columns)
+    table, margin = _tabulate(source, rows, columns, headed)
     kept = {row.line for row in table.rows}
     for line, position in formulas:
         if line in kept and position - margin in table.positions.values():
@@ -122,10 +123,12 @@ def _find_formulas(source: Source, title: str, places: set[_Place]) -> dict[_Pla
         }
 
 
-def _tabulate(source: Source, rows: list[Row], columns: Sequence[Column]) -> tuple[Table, int]:
+def _tabulate(source: Source, rows: list[Row], columns: Sequence[Column], headed: bool | None) -> tuple[Table, int]:
     """The table, and the number of empty columns to its left."""
     width = max(len(row.cells) for row in rows)
     rows = [Row(row.line, row.cells + ("",) * (width - len(row.cells))) for row in rows]
+    if fits(rows, columns):
+        return numbered_table(source, rows, columns, headed), 0
     margin = next(i for i in range(width) if any(row.cells[i].strip() for row in rows))
     # A blank row has no cells, like a blank line: sheets often end in rows that are merely formatted.
     rows = [replace(row, cells=row.cells[margin:] if any(row.cells) else ()) for row in rows]

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,11 +16,15 @@ from retriever.tables.model import Cell
 from retriever.tables.output import Output, check_writable, is_stream
 
 
-def write_table(output: Output, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """Write rows, each as wide as `header`. A file appears whole or not at all."""
+def write_table(
+    output: Output, header: Sequence[str], rows: Iterable[Sequence[Cell]], preamble: Sequence[str] = ()
+) -> None:
+    """Write rows, each as wide as `header`, below any lines of `preamble`. A file appears whole or not at all."""
     path = output.path
     room = shutil.get_terminal_size().columns if path is None and sys.stdout.isatty() else None
-    chunks = _render(output.format, header, rows, room)
+    chunks: Iterable[bytes] = chain(
+        (encode(f"{line}\n") for line in preamble), _render(output.format, header, rows, room)
+    )
     if path is None:
         _write_standard_output(chunks)
         return

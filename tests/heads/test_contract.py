@@ -57,6 +57,8 @@ def test_a_trained_head_opens_and_answers_like_any_index(run, arguments):
 
     alone = [normalizer.normalize(text)[0] for text in TEXTS]
     assert answers(alone) == answers(results) == answers(normalizer.normalize(TEXTS[::-1], top_k=3)[::-1])
+    within = normalizer.normalize("bald", top_k=5, restrict={"subtree": "g"})[0]
+    assert ({c.concept_id for c in within.candidates}, "outside_restriction" in within.flags) == ({"007", "008"}, True)
     normalizer.save("copy")
     assert answers(Normalizer.load("copy").normalize(TEXTS)) == answers(results)
 

@@ -88,5 +88,5 @@ def test_two_releases_or_a_single_file_are_refused(release):
     with pytest.raises(RetrieverError, match="one file of a MedDRA release"):
         Ontology.load(release / "llt.asc")
     write_meddra(release.parent / "older")
-    with pytest.raises(RetrieverError, match="several MedDRA releases"):
+    with pytest.raises(RetrieverError, match="several releases"):
         Ontology.load(release.parent)

@@ -61,9 +61,9 @@ def test_terms_are_read_however_the_file_was_saved(tmp_path, name, data):
     headache = ontology["T:2"]
     assert headache.synonyms == (
         Synonym("Head pain"),
+        Synonym("Migraine", "narrow"),
         Synonym("Sore head!", "broad"),
         Synonym("Tête lourde", "related"),
-        Synonym("Migraine", "narrow"),
     )
     assert (headache.parents, headache.alt_ids, headache.definition) == (
         ("T:1", "X:9"),

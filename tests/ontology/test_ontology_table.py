@@ -44,8 +44,8 @@ def test_unusable_rows_and_columns_are_reported(tmp_path, caplog):
 
 def test_other_formats_are_not_taken_for_lists_of_names(tmp_path):
     with pytest.raises(RetrieverError, match="not supported"):
-        load(tmp_path, "@prefix a: <b> .\n", "terms.ttl")
-    with pytest.raises(RetrieverError, match="not supported"):
+        load(tmp_path, "Prefix(:=<urn:a>)\nOntology(\n)\n", "terms.txt")
+    with pytest.raises(RetrieverError, match="has no term"):
         load(tmp_path, '{\n  "graphs" : []\n}', "terms.json")
 
 

@@ -31,7 +31,8 @@ CONTENT = "café – rash\nweak knees\n"
 def test_every_way_of_saving_gives_the_same_text(tmp_path, data):
     (tmp_path / "a").write_bytes(data)
     text = read_text(tmp_path / "a")
-    assert (text.content, text.digest) == (CONTENT, hashlib.sha256(data).hexdigest())
+    unpacked = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    assert (text.content, text.digest) == (CONTENT, hashlib.sha256(unpacked).hexdigest())
 
 
 def test_a_guessed_encoding_is_reported_without_the_text(texts, caplog):

@@ -1,0 +1,65 @@
+"""Read a brat corpus: CADEC's folders of .ann files with codes for types, or plain brat with its N lines."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import PurePosixPath
+
+from retriever.datasets.abbreviations import definitions, expanded
+from retriever.errors import RetrieverError
+from retriever.tables import Row, Text, read_text
+from retriever.tables.archives import Member
+from retriever.wording import counted, listed
+
+logger = logging.getLogger(__name__)
+
+HEADER = ("document", "span", "type", "mention", "text", "concept")
+_MENTION = re.compile(r"(T\w+)\s+([\w-]+(?:(?:\s*[+/]\s*|\s+or\s+)\w+)*)\s+(\d+ \d+(?:; ?\d+ \d+)*)\s+(\S.*)")
+_NAMED_CODE = re.compile(r"(?<=\d)\s*\|[^|\t]*\|")
+_NORMALIZATION = re.compile(r"N\w+\s+\S+\s+(T\w+)\s+(\S+)")
+
+
+def brat_rows(name: str, members: Sequence[Member], beside: Sequence[Member], encoding: str | None) -> list[Row]:
+    """A document's text is sought among `members` and then `beside` them. A row's line is its number among all."""
+    homes: dict[PurePosixPath, list[Member]] = defaultdict(list)
+    for member in members:
+        if member.key.endswith(".ann"):
+            homes[member.path.parent].append(member)
+    chosen = [home for home in homes if home.name.lower() == "meddra"] or list(homes)
+    if len(chosen) > 1:
+        raise RetrieverError(f"{name} has several folders of .ann files: {listed(chosen)}. Name one of them.")
+    if len(homes) > 1:
+        logger.info("%s: reading the codes in %s. For another set, name its folder.", name, chosen[0])
+    texts = {member.path.stem: member for member in (*beside, *members) if member.key.endswith(".txt")}
+    rows, lines = [], count(1)
+    for member in homes[chosen[0]]:
+        document = member.path.stem
+        defined = definitions(read_text(texts[document], encoding).content) if document in texts else {}
+        rows += [
+            Row(next(lines), (document, span, kind, mention, expanded(mention, defined), concepts))
+            for span, kind, mention, concepts in _mentions(read_text(member, encoding))
+        ]
+    if lacking := sum(member.path.stem not in texts for member in homes[chosen[0]]):
+        logger.warning("%s: no .txt file for %s, whose abbreviations stay.", name, counted(lacking, "document"))
+    return rows
+
+
+def _mentions(text: Text) -> Iterator[tuple[str, str, str, str]]:
+    """Each one's span, type, text and concepts."""
+    found, references = [], defaultdict(list)
+    for number, raw in enumerate(text.content.split("\n"), 1):
+        line = raw.strip()
+        if reference := _NORMALIZATION.match(line):
+            references[reference[1]].append(reference[2])
+        elif line.startswith("T") and (mention := _MENTION.fullmatch(_NAMED_CODE.sub(" ", line))):
+            found.append(mention.groups())
+        elif line and not re.match(r"[#*REAM]\d*\s", line):
+            raise RetrieverError(
+                f"{text.name}, line {number}: expected an id such as T1, a type or code, a span and the text."
+            )
+    for key, head, span, words in found:
+        coded = head[0].isdecimal() or "CONCEPT_LESS" in head
+        codes = re.findall(r"\d+", head) if coded else references[key]
+        yield span, "" if coded else head, words, "|".join(dict.fromkeys(codes))

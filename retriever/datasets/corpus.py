@@ -1,0 +1,37 @@
+"""Tell a corpus's format, and give it as a table with a row for each mention."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from retriever.datasets import brat, pubtator
+from retriever.errors import RetrieverError
+from retriever.tables import Column, Row, Table, TableOptions, load_source, read_table, read_text
+from retriever.tables.archives import Member, members_of_folder, members_of_zip
+from retriever.tables.headers import locate
+from retriever.tables.source import member_of
+from retriever.tables.streams import head_of
+
+
+def read_corpus(source: str | Path, columns: Sequence[Column], options: TableOptions) -> Table:
+    def table(name: str, header: tuple[str, ...], rows: list[Row]) -> Table:
+        return Table(name, header, rows, locate(name, header, columns))
+
+    path = Path(source)
+    if path.is_dir():
+        if not _has_brat(members := members_of_folder(path)):
+            raise RetrieverError(f"{path} is a folder with no .ann files of brat. Name a file in it.")
+        rows = brat.brat_rows(str(path), members, members_of_folder(path.resolve().parent / "text"), options.encoding)
+        return table(str(path), brat.HEADER, rows)
+    member = member_of(source)
+    if _has_brat(members := members_of_zip(member) or [member]):
+        own = [path.with_suffix(".txt"), path.resolve().parent.parent / "text" / f"{path.stem}.txt"]
+        beside = [Member.of_file(text) for text in own if members == [member] and text.is_file()]
+        return table(member.name, brat.HEADER, brat.brat_rows(member.name, members, beside, options.encoding))
+    loaded = load_source(member)
+    if options.delimiter is None and pubtator.is_pubtator(head_of(Member.of_bytes(loaded.name, loaded.data))):
+        return table(loaded.name, pubtator.HEADER, pubtator.pubtator_rows(read_text(loaded, options.encoding)))
+    return read_table(loaded, columns, options)
+
+
+def _has_brat(members: Sequence[Member]) -> bool:
+    return any(member.key.endswith(".ann") for member in members)

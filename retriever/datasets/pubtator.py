@@ -1,0 +1,45 @@
+"""Read PubTator: each article's title and abstract, and then a tab-separated line for each mention."""
+
+import re
+from collections import defaultdict
+
+from retriever.datasets.abbreviations import definitions, expanded
+from retriever.errors import RetrieverError
+from retriever.tables import Row, Text
+from retriever.tables.layout import report
+
+HEADER = ("document", "start", "end", "type", "mention", "text", "concept")
+_PASSAGE = re.compile(r"([^\s|]+)\|[a-z]\|(.*)")
+_NO_CONCEPT = ("-1", "-", "")
+
+
+def is_pubtator(content: str) -> bool:
+    return re.match(r'\s*"?[^\s|]+\|t\|', content) is not None
+
+
+def pubtator_rows(text: Text) -> list[Row]:
+    passages: dict[str, list[str]] = defaultdict(list)
+    mentions, relations = [], []
+    for number, line in enumerate(text.content.split("\n"), 1):
+        cells = [cell.strip() for cell in line.split("\t")]
+        if passage := _PASSAGE.match(line.lstrip()):
+            passages[passage[1]].append(passage[2])
+        elif len(cells) >= 5 and cells[1].isdecimal() and cells[2].isdecimal() and cells[0] in passages:
+            mentions.append((number, [*cells, ""]))
+        elif len(cells) >= 4 and cells[0] in passages and not cells[1].isdecimal():
+            relations.append(number)
+        elif line.strip():
+            raise RetrieverError(
+                f"{text.name}, line {number}: neither 'ID|t|title', 'ID|a|abstract' nor a mention of an article above "
+                "(ID, start, end, text, type and concept, separated by tabs). Is the file cut short or edited?"
+            )
+    report(text.name, "passed over %s of relations", relations)
+    defined = {document: definitions("\n".join(own)) for document, own in passages.items()}
+    return [
+        Row(number, (document, start, end, kind, mention, expanded(mention, defined[document]), _concepts(ids)))
+        for number, (document, start, end, mention, kind, ids, *_) in mentions
+    ]
+
+
+def _concepts(ids: str) -> str:
+    return "|".join(code for code in map(str.strip, re.split("[|+]", ids)) if code not in _NO_CONCEPT)

@@ -1,0 +1,55 @@
+"""Write a coded file in one of the standards."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from retriever.errors import RetrieverError
+from retriever.exchange import sdtm, source_to_concept, sssom
+from retriever.exchange.coded import CodedFile
+from retriever.exchange.selection import select
+from retriever.ontology.ontology import Ontology
+from retriever.tables import Output, plan_output, write_table
+
+logger = logging.getLogger(__name__)
+
+STANDARDS = ("sssom", "omop", "sdtm")
+
+
+@dataclass(frozen=True)
+class Export:
+    standard: str
+    include_auto: bool = False
+    code_column: str | None = None
+    source_vocabulary: str | None = None
+
+    def plan(self, path: str | Path | None, inputs: Iterable[str | Path]) -> Output:
+        """SSSOM is TSV. The others take any format of table, by the extension."""
+        if self.standard == "sdtm" and (self.code_column or self.source_vocabulary):
+            raise RetrieverError("The SDTM columns have no use for --code-column or --source-vocabulary.")
+        if self.standard == "sssom":
+            if str(path).lower().endswith((".csv", ".xlsx", ".jsonl")):
+                raise RetrieverError(f"SSSOM is tab-separated, so call it {Path(str(path)).stem}.sssom.tsv.")
+            return plan_output(path, "tsv", inputs)
+        return plan_output(path, "csv" if path in (None, "-") else None, inputs)
+
+    def check(self, ontology: Ontology) -> None:
+        if self.standard == "omop":
+            source_to_concept.check(ontology, self.code_column, self.source_vocabulary)
+        elif self.standard == "sdtm":
+            sdtm.check(ontology)
+
+    def write(self, coded: CodedFile, ontology: Ontology, output: Output) -> None:
+        self.check(ontology)
+        selection = select(coded, ontology, include_auto=self.include_auto)
+        if self.standard == "sssom":
+            metadata, rows = sssom.mapping_set(selection, self.source_vocabulary)
+            write_table(output, sssom.HEADER, rows, preamble=metadata)
+        elif self.standard == "omop":
+            rows = source_to_concept.rows_of(selection, self.source_vocabulary or "")
+            write_table(output, source_to_concept.HEADER, rows)
+        else:
+            write_table(output, *sdtm.table_of(selection))
+        hint = " --include-auto carries the auto rows too." if selection.held_back["auto"] else ""
+        logger.log(logging.INFO if selection.carried else logging.WARNING, "%s%s", selection.summary(), hint)

@@ -1,0 +1,88 @@
+"""The MedDRA coding columns of SDTM's AE domain."""
+
+import logging
+from collections.abc import Sequence
+
+from retriever.errors import RetrieverError
+from retriever.exchange.coded import bare_name
+from retriever.exchange.selection import Carried, Selection, Target
+from retriever.ontology.ontology import Ontology
+from retriever.tables import Cell
+from retriever.tables.headers import header_key
+from retriever.wording import counted, on_lines
+
+logger = logging.getLogger(__name__)
+
+# In the order of the implementation guide. The body system is the primary SOC, as it is for most sponsors.
+_COLUMNS = {
+    "AELLT": "llt_name",
+    "AELLTCD": "llt_code",
+    "AEDECOD": "concept_name",
+    "AEPTCD": "concept_id",
+    "AEHLT": "hlt_name",
+    "AEHLTCD": "hlt_code",
+    "AEHLGT": "hlgt_name",
+    "AEHLGTCD": "hlgt_code",
+    "AEBODSYS": "soc_name",
+    "AEBDSYCD": "soc_code",
+    "AESOC": "soc_name",
+    "AESOCCD": "soc_code",
+}
+# With these begin the columns that `normalize` and `upgrade` add.
+_FIRST_ADDED = ("part", "concept_id", "upgrade_status")
+_ADDED = (
+    *_FIRST_ADDED,
+    *_COLUMNS.values(),
+    *("part_text", "score", "confidence", "decision", "matched_text", "matched_source", "flags", "rank"),
+    *("meddra_version", "upgrade_reasons", "candidates", "candidate_names"),
+)
+
+
+def check(ontology: Ontology) -> None:
+    if "soc_code" not in next(iter(ontology)).details:
+        raise RetrieverError(f"The SDTM columns need an index of MedDRA, and this is one of {ontology.origin.name}.")
+
+
+def table_of(selection: Selection) -> tuple[list[str], list[list[Cell]]]:
+    """No event is dropped: a row that is held back keeps whatever it had in the coding columns."""
+    given = selection.table.header
+    own = _own_columns(given)
+    header = [given[at] for at in own]
+    header += [name for name in _COLUMNS if header_key(name) not in map(header_key, header)]
+    places = {name: list(map(header_key, header)).index(header_key(name)) for name in _COLUMNS}
+    rows: list[list[Cell]] = []
+    notes: dict[str, list[int]] = {"recoded": [], "stale": [], "split": []}
+    for item in selection.rows:
+        row = item.row if isinstance(item, Carried) else item
+        cells = [*(row.cells[at] for at in own), *[""] * (len(header) - len(own))]
+        if not isinstance(item, Carried):
+            notes["stale"] += [row.line] * any(cells[at] for at in places.values())
+            rows.append([*cells])
+            continue
+        codings = [_coding(target) for target in item.targets] or [dict.fromkeys(_COLUMNS, "")]
+        notes["recoded"] += [row.line] * any(cells[at] not in ("", codings[0][name]) for name, at in places.items())
+        notes["split"] += [row.line] * (len(codings) > 1)
+        for coding in codings:
+            filled = {places[name]: value for name, value in coding.items()}
+            rows.append([filled.get(at, cell) for at, cell in enumerate(cells)])
+    for note, message in (
+        ("recoded", "Replaced the earlier coding of %s (%s)."),
+        ("stale", "Left the earlier coding, unchecked, in %s that was held back (%s)."),
+        ("split", "Wrote a row for each concept of %s with several (%s). Renumber AESEQ."),
+    ):
+        if notes[note]:
+            logger.warning(message, counted(len(notes[note]), "event"), on_lines(notes[note]))
+    return header, rows
+
+
+def _own_columns(header: Sequence[str]) -> list[int]:
+    names, first, added = list(map(bare_name, header)), set(map(header_key, _FIRST_ADDED)), set(map(header_key, _ADDED))
+    start = next((at for at, name in enumerate(names) if name in first), len(names))
+    return [at for at, name in enumerate(names) if name != "decision" and (at < start or name not in added)]
+
+
+def _coding(target: Target) -> dict[str, str]:
+    concept, llt = target.concept, target.llt
+    values = {**concept.details, "concept_id": concept.id, "concept_name": concept.name}
+    values |= {"llt_code": llt.code if llt else concept.id, "llt_name": llt.text if llt else concept.name}
+    return {name: values[field] for name, field in _COLUMNS.items()}

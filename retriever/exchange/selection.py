@@ -1,0 +1,148 @@
+"""The rows of a coded file that may go downstream, with their concepts checked against the ontology."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from retriever.errors import RetrieverError
+from retriever.exchange.coded import CodedFile, Finding
+from retriever.folding import fold
+from retriever.ontology.concept import Concept, Synonym
+from retriever.ontology.labels import Labels
+from retriever.ontology.ontology import Ontology
+from retriever.tables import Row, Table
+from retriever.wording import counted, on_lines
+
+logger = logging.getLogger(__name__)
+
+_REVIEWED = ("accepted", "uncodable")
+
+
+@dataclass(frozen=True)
+class Target:
+    concept: Concept
+    llt: Synonym | None = None
+    is_value: bool = False  # By OMOP's "Maps to value".
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A row that goes downstream. It has no targets if it is unmappable."""
+
+    row: Row
+    targets: Sequence[Target]
+    reviewed: bool
+    confidence: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    table: Table
+    ontology: Ontology
+    rows: Sequence[Row | Carried]  # In the file's order. A plain Row is held back.
+    held_back: Counter[str]
+
+    @property
+    def carried(self) -> list[Carried]:
+        return [row for row in self.rows if isinstance(row, Carried)]
+
+    def summary(self) -> str:
+        reviewed = sum(row.reviewed for row in self.carried)
+        held = ", ".join(f"{count:,} {decision}" for decision, count in sorted(self.held_back.items()))
+        return (
+            f"Carried {counted(len(self.carried), 'row')}: {reviewed:,} reviewed, {len(self.carried) - reviewed:,} "
+            f"automatic. Held back {self.held_back.total():,}{f': {held}' if held else ''}."
+        )
+
+
+def select(coded: CodedFile, ontology: Ontology, *, include_auto: bool) -> Selection:
+    """A row with several findings goes only if all of them may."""
+    table, labels = coded.table, Labels(ontology)
+    if "decision" not in table.positions:
+        raise RetrieverError(f"{table.name} has no column 'decision'. Add one that says 'accepted' for reviewed rows.")
+    allowed = (*_REVIEWED, "auto", "no_match") if include_auto else _REVIEWED
+    rows: list[Row | Carried] = []
+    held_back, misnamed = Counter[str](), []
+    for findings in coded.records:
+        if barred := [finding.decision for finding in findings if finding.decision not in allowed]:
+            held_back[barred[0] or "undecided"] += 1
+            rows.append(findings[0].row)
+            continue
+        targets = []
+        for finding in findings:
+            if finding.decision in ("accepted", "auto"):
+                own = _targets(finding, ontology, labels, table.name)
+                names = {fold(term) for t in own for term in (t.concept.name, *(s.text for s in t.concept.synonyms))}
+                if finding.coding.name and "|" not in finding.coding.label and fold(finding.coding.name) not in names:
+                    misnamed.append(finding.row.line)
+                targets += own
+        reviewed = all(finding.decision in _REVIEWED for finding in findings)
+        confidence = findings[0].confidence if len(findings) == 1 and not reviewed else ""
+        rows.append(Carried(findings[0].row, list(dict.fromkeys(targets)), reviewed, confidence))
+    if misnamed:
+        logger.warning(
+            "%s: the id and the name are of different concepts in %s (%s). The id counts, so check them.",
+            table.name,
+            counted(len(misnamed), "row"),
+            on_lines(misnamed),
+        )
+    return Selection(table, ontology, rows, held_back)
+
+
+def _targets(finding: Finding, ontology: Ontology, labels: Labels, file: str) -> list[Target]:
+    coding, where = finding.coding, f"{file}, line {finding.row.line}"
+    if not (given := coding.label or coding.name or coding.llt_code or coding.llt_name):
+        raise RetrieverError(f"{where}: the row is {finding.decision} but has no concept. Give one, or say uncodable.")
+    targets = []
+    for label in labels.split(given):
+        found = labels.resolve(label)
+        if found is None or found.replaces_obsolete:
+            cause = "is obsolete" if found else labels.explain(label)
+            raise RetrieverError(f"{where}: {label!r} {cause}. For another release's codes, run `retriever upgrade`.")
+        concept = ontology[found.concept_id]
+        # An LLT that a reviewer left standing beside another PT gives way to that PT's own.
+        codes = (
+            found.code,
+            coding.llt_code,
+            *(s.code for s in concept.synonyms if fold(s.text) == fold(coding.llt_name)),
+        )
+        llt = next((s for code in (*codes, concept.id) for s in concept.synonyms if code and s.code == code), None)
+        if llt and not llt.current:
+            raise RetrieverError(f"{where}: the LLT {llt.code} is not current. Run `retriever upgrade`, or recode it.")
+        targets.append(Target(concept, llt))
+    if len(targets) > 1 or targets[0].concept.id not in finding.maps_to:
+        return targets
+
+    def term(concept_id: str) -> Concept:
+        if concept_id not in ontology and concept_id not in ontology.groups:
+            raise RetrieverError(f"{where}: the index does not know the target {concept_id!r}.")
+        return ontology.term(concept_id)
+
+    return [
+        *(Target(term(i)) for i in finding.maps_to),
+        *(Target(term(i), is_value=True) for i in finding.maps_to_value),
+    ]
+
+
+def by_source(selection: Selection) -> dict[str, Carried]:
+    """One row for each source code or, without codes, each text. A reviewed row overrules an automatic one."""
+    table, by_code = selection.table, "code" in selection.table.positions
+    what = "code" if by_code else "text"
+    chosen: dict[str, Carried] = {}
+    for row in sorted(selection.carried, key=lambda row: not row.reviewed):
+        key = table.cell(row.row, "code").strip() if by_code else fold(table.cell(row.row, "text"))
+        if not key and (by_code or row.targets):
+            raise RetrieverError(f"{table.name}, line {row.row.line}: the row has no {what}.")
+        first = chosen.setdefault(key, row)
+        if first.reviewed == row.reviewed and _meaning(first) != _meaning(row):
+            raise RetrieverError(
+                f"{table.name}, {on_lines([first.row.line, row.row.line])}: one {what} is mapped "
+                "in two ways. Make them agree; for several concepts, join their ids by '|'."
+            )
+    chosen.pop("", None)
+    return dict(sorted(chosen.items(), key=lambda item: item[1].row.line))
+
+
+def _meaning(row: Carried) -> set[tuple[str, bool]]:
+    return {(target.concept.id, target.is_value) for target in row.targets}

@@ -1,0 +1,61 @@
+"""OMOP's SOURCE_TO_CONCEPT_MAP, as of CDM 5.4."""
+
+import logging
+
+from retriever.errors import RetrieverError
+from retriever.exchange.selection import Selection, by_source
+from retriever.ontology.ontology import Ontology
+from retriever.tables import Cell
+from retriever.wording import counted, on_lines
+
+logger = logging.getLogger(__name__)
+
+HEADER = (
+    "source_code",
+    "source_concept_id",
+    "source_vocabulary_id",
+    "source_code_description",
+    "target_concept_id",
+    "target_vocabulary_id",
+    "valid_start_date",
+    "valid_end_date",
+    "invalid_reason",
+)
+_ALWAYS = ("1970-01-01", "2099-12-31", "")
+_LONGEST_CODE, _LONGEST_VOCABULARY, _LONGEST_DESCRIPTION = 50, 20, 255
+
+
+def check(ontology: Ontology, code_column: str | None, vocabulary: str | None) -> None:
+    if not code_column or not vocabulary:
+        raise RetrieverError("SOURCE_TO_CONCEPT_MAP needs --code-column and --source-vocabulary.")
+    if len(vocabulary) > _LONGEST_VOCABULARY:
+        raise RetrieverError(f"OMOP allows a --source-vocabulary of up to {_LONGEST_VOCABULARY} characters.")
+    if "vocabulary_id" not in next(iter(ontology)).details:
+        raise RetrieverError(
+            f"SOURCE_TO_CONCEPT_MAP needs an index of OMOP, and this is one of {ontology.origin.name}."
+        )
+
+
+def rows_of(selection: Selection, vocabulary: str) -> list[list[Cell]]:
+    table, cut, valued = selection.table, [], []
+    rows: list[list[Cell]] = []
+    for code, carried in by_source(selection).items():
+        text, line = table.cell(carried.row, "text"), carried.row.line
+        if len(code) > _LONGEST_CODE:
+            raise RetrieverError(f"{table.name}, line {line}: OMOP allows codes of up to {_LONGEST_CODE} characters.")
+        cut += [line] * (len(text) > _LONGEST_DESCRIPTION)
+        valued += [line] * any(target.is_value for target in carried.targets)
+        concepts = [target.concept for target in carried.targets if not target.is_value]
+        # Concept 0, "No matching concept", is of the vocabulary "None".
+        targets = [(int(c.id), c.details.get("vocabulary_id", "None")) for c in concepts] or [(0, "None")]
+        rows += [[code, 0, vocabulary, text[:_LONGEST_DESCRIPTION], *target, *_ALWAYS] for target in targets]
+    if cut:
+        logger.warning("Cut %s to OMOP's 255 characters (%s).", counted(len(cut), "description"), on_lines(cut))
+    if valued:
+        logger.warning(
+            "The table has no place for the 'Maps to value' of %s (%s): as a target, a relative's disease would become "
+            "the patient's. Your ETL must take it from the column maps_to_value.",
+            counted(len(valued), "code"),
+            on_lines(valued),
+        )
+    return rows

@@ -1,0 +1,75 @@
+"""Carry a coded file over to a new release, row by row."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from retriever.exchange.coded import CodedFile, Finding
+from retriever.normalizer import Normalizer
+from retriever.ontology.changes import STATUSES, Change, Releases
+from retriever.ontology.labels import Target
+from retriever.ontology.ontology import Ontology
+from retriever.ranking.answers import detail_columns, target_details
+from retriever.tables import Cell, merge_headers
+
+
+@dataclass(frozen=True)
+class Upgraded:
+    header: list[str]
+    rows: list[list[Cell]]
+    changes: list[Change]
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """For each status, its rows and how many of them have each reason."""
+        return {
+            status: {"rows": len(own), "reasons": dict(Counter(r for change in own for r in change.reasons))}
+            for status in STATUSES
+            for own in [[change for change in self.changes if change.status == status]]
+        }
+
+
+def upgrade(coded: CodedFile, releases: Releases, normalizer: Callable[[], Normalizer], top_k: int) -> Upgraded:
+    """The new release's `normalizer` is asked for only if some row needs fresh candidates."""
+    new, findings = releases.new, [finding for record in coded.records for finding in record]
+    changes = [_change(finding, releases) for finding in findings]
+    asked = [finding.text for finding, change in zip(findings, changes, strict=True) if change.status == "review"]
+    fresh = {result.text: result.candidates for result in normalizer().normalize(asked, top_k=top_k)} if asked else {}
+    added = ["upgrade_status", "upgrade_reasons", "concept_id", "concept_name", "decision", *detail_columns(new)]
+    added += ["candidates", "candidate_names"]
+    rows = []
+    for finding, change in zip(findings, changes, strict=True):
+        cells: dict[str, Cell] = {"upgrade_status": change.status, "upgrade_reasons": list(change.reasons)}
+        # A file with no decisions is one that people have coded.
+        decision = finding.decision if "decision" in coded.table.positions else "accepted" * bool(change.targets)
+        if change.status == "review":
+            found = (candidate.concept_id for candidate in fresh[finding.text])
+            ids = list(dict.fromkeys((*change.suggestions, *found)))[: max(top_k, len(change.suggestions))]
+            cells |= {"decision": "review", "candidates": ids, "candidate_names": [new[i].name for i in ids]}
+        else:
+            cells |= {"decision": decision, **_columns(new, change.targets)}
+            if finding.maps_to and change.targets and change.targets[0].concept_id in finding.maps_to:
+                cells |= target_details(new.term, finding.maps_to, finding.maps_to_value)
+        rows.append([*finding.row.cells, *(cells.get(column) for column in added)])
+    return Upgraded(merge_headers(coded.table.header, added), rows, changes)
+
+
+def _change(finding: Finding, releases: Releases) -> Change:
+    if finding.decision in ("uncodable", "no_match"):
+        return releases.change(finding.text, None)
+    change, new = releases.change(finding.text, finding.coding), releases.new
+    together = (*finding.maps_to, *finding.maps_to_value) if finding.coding.label in finding.maps_to else ()
+    if change.status != "review" and any(i not in new and i not in new.groups for i in together):
+        return Change("review", ("target_gone",), suggestions=tuple(t.concept_id for t in change.targets))
+    return change
+
+
+def _columns(ontology: Ontology, targets: Sequence[Target]) -> dict[str, Cell]:
+    """Several concepts' values are joined."""
+    values = []
+    for target in targets:
+        concept = ontology[target.concept_id]
+        llt = next((s for s in concept.synonyms if s.code == (target.code or concept.id)), None)
+        own = {"llt_code": llt.code, "llt_name": llt.text} if llt else {}
+        values.append({"concept_id": concept.id, "concept_name": concept.name, **own, **concept.details})
+    return {column: "|".join(own.get(column, "") for own in values) for column in values[0]} if values else {}
