@@ -13,7 +13,7 @@ from retriever.encoders.encoder import Encoder, TextEncoder
 from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
 from retriever.folding import FOLDING_VERSION, fold
-from retriever.heads.stored import Head, head_part
+from retriever.heads.stored import Head
 from retriever.index.index import Index
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.answers import detail_columns
@@ -49,8 +49,13 @@ class Contents:
         if manifest.about.get("folding", 0) > FOLDING_VERSION:
             raise too_new(manifest.root, "text folding", manifest.about["folding"], FOLDING_VERSION)
         index, ranker, stored = Index.open(manifest), Ranker.open(manifest.part(PART)), StoredModel.of(manifest)
-        head = Head.open(part, index, device) if (part := head_part(manifest)) else None
+        head = Head.open(stored.head, index, device) if stored.head else None
         return cls(index, ranker, stored, stored.open(device), manifest.about, head)
+
+    @property
+    def identity(self) -> list[object]:
+        """It differs if the saved index, or what was done to it since, does."""
+        return [self.about["created"], {name: part.files for name, part in self.index.stored.items()}]
 
     def save(self, writer: Writer) -> None:
         self.index.save(writer)
@@ -61,7 +66,7 @@ class Contents:
             writer.copy(self.head.part)
 
     def ranking(
-        self, sources: frozenset[str], *, by_cosine: bool, constrained: bool | None
+        self, sources: frozenset[str], *, by_cosine: bool, constrained: bool | None, restricted: bool
     ) -> tuple[Ranker | None, Scorer | None]:
         """What answers a query. Fitted weights and a calibration hold only for the index as it was calibrated."""
         narrowed, head = self.index.narrows(sources), self.head
@@ -75,6 +80,8 @@ class Contents:
             return default_ranker() if narrowed else self.ranker, None
         if narrowed:
             raise RetrieverError("This index's head searches no entries, so --sources needs --ranker cosine.")
+        if restricted and (head.unconstrained if constrained is None else not constrained):
+            raise RetrieverError("An unconstrained generator cannot be restricted. Add --constrained.")
         if head.other_way and constrained == head.unconstrained:
             return UNCALIBRATED, head.other_way
         return self.ranker, head.scorer
@@ -173,7 +180,7 @@ def _inherited(stored: StoredModel, about: Mapping[str, Any]) -> Ranker | None:
     """A fine-tuned encoder may know the examples by heart, so only the ranker that was cross-fitted with it fits it."""
 
     def read(manifest: Manifest) -> tuple[Ranker | None, bool]:
-        ranker = Ranker.open(manifest.parts[PART]) if PART in manifest.parts and not head_part(manifest) else None
+        ranker = Ranker.open(manifest.parts[PART]) if PART in manifest.parts and not stored.head else None
         ours, theirs = (
             [file["sha256"] for file in (each["ontology"], *each["examples"])] if ranker else None
             for each in (about, manifest.about)

@@ -16,6 +16,8 @@ _COMMANDS = (
     "info",
     "add-examples",
     "calibrate",
+    "serve",
+    "decisions",
     "export",
     "upgrade",
     "train",

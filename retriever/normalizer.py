@@ -113,7 +113,9 @@ class Normalizer:
         if hasattr(texts, "columns"):
             raise RetrieverError('Give one column of texts, such as table["text"], not a whole table.')
         contents, chosen, concepts = self._contents, check_sources(sources), self._permitted(as_restriction(restrict))
-        weights, head = contents.ranking(chosen, by_cosine=ranker == "cosine", constrained=constrained)
+        weights, head = contents.ranking(
+            chosen, by_cosine=ranker == "cosine", constrained=constrained, restricted=concepts is not None
+        )
         head = head.among(concepts) if head and concepts is not None else head
         pipeline = Pipeline(
             View.of(contents.index, chosen, concepts), contents.encoder, weights, top_k, precision, head
@@ -166,17 +168,24 @@ class Normalizer:
             last = self._last_restriction = restriction, np.array([concept.id in chosen for concept in self.ontology])
         return last[1]
 
-    def _change(self, examples: Iterable[ExampleLike], apply: changes.Change, why_not: str) -> int:
+    def _change(self, examples: Iterable[ExampleLike], apply: changes.Change, why_not: str | None) -> int:
         if self._contents.head:
             raise RetrieverError("This index's head learns only by training. Train again, with it as --model.")
         given = as_examples(examples)
         coded = code_examples(given, self._labels) if given else []
         with self._changing:
             index, idle = apply(self._contents.index, coded, self._contents.encoder)
-            report(list({id(item.example): item.example for item in idle}.values()), why_not)
+            if why_not:
+                report(list({id(item.example): item.example for item in idle}.values()), why_not)
             if change := int(index.example_counts.sum() - self._contents.index.example_counts.sum()):
                 self._contents = self._contents.with_index(index, change)
         return abs(change)
+
+    def _learn(self, added: Iterable[ExampleLike], withdrawn: Iterable[ExampleLike]) -> None:
+        """Bring the examples in line, with no word about those that were so already. A head is left as it is."""
+        for examples, apply in ((withdrawn, changes.withdraw_examples), (added, changes.add_examples)):
+            if (given := [e for e in as_examples(examples) if fold(e.text)]) and not self._contents.head:
+                self._change(given, apply, None)
 
     @cached_property
     def _labels(self) -> Labels:

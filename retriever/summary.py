@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from retriever.encoders.stored import StoredModel
-from retriever.heads.stored import describe, head_part
+from retriever.heads.stored import describe
 from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.ranking.ranker import PART, Ranker
 from retriever.store import Manifest
@@ -34,7 +34,7 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
         "path": str(manifest.root),
         "format_version": FORMAT_VERSION,
         **{key: value for key, value in manifest.about.items() if key != "details"},
-        "head": describe(head_part(manifest)),
+        "head": describe(stored.head),
         "encoder": None if stored.generates else encoder | {"backend": "onnx" if stored.onnx else "torch"},
         "training": [{key: value for key, value in stage.items() if key not in _LONG} for stage in stored.stages],
         "ranker": ranking(Ranker.open(manifest.part(PART))),

@@ -74,8 +74,9 @@ _CONCEPTS = [
     ("13", "Kin with bad kidneys", "Observation", "SRC", "Code", "", ""),
     ("14", "Road accident", "Condition", "STD", "Disorder", "", "U"),
     ("15", "Sugar and salt", "Condition", "SRC", "Code", "", ""),
+    ("16", "Kin with bad kidneys", "Observation", "SRC", "Code", "", ""),
 ]
-_MAPS_TO = [*((n, n) for n in range(1, 7)), (11, 1), (12, 1), (12, 2), (13, 3), (14, 1), (15, 2), (15, 4)]
+_MAPS_TO = [*((n, n) for n in range(1, 7)), (11, 1), (12, 1), (12, 2), (13, 3), (14, 1), (15, 2), (15, 4), (16, 3)]
 _LINKS = [
     *((*pair, "Maps to", "") for pair in _MAPS_TO),
     (11, 2, "Maps to", "D"),

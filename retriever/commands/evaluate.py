@@ -91,7 +91,9 @@ def command(
         from retriever.eval.report.findings import of_evaluation
         from retriever.eval.report.page import write_report
 
-        write_report(of_evaluation(normalizer, Path(table.name).name, judged, seen, ranker == "cosine"), page)
+        asked = {"ranker": ranker, "sources": ", ".join(sorted(sources)), "constrained": constrained}
+        asked |= {kind: ", ".join(values) for kind, values in restrict.items() if values}
+        write_report(of_evaluation(normalizer, Path(table.name).name, judged, seen, asked), page)
 
 
 def _lines(scores: Mapping[str, Any]) -> Iterator[str]:

@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,9 +13,9 @@ from retriever.datasets.example import as_text
 from retriever.datasets.table import Layout, read_texts
 from retriever.exchange.coded import coded_file
 from retriever.exchange.export import STANDARDS, Export
+from retriever.exchange.results import answered, result_table
 from retriever.ranking.columns import ResultColumns
-from retriever.tables import FORMATS, Row, Table, merge_headers, plan_output, write_table
-from retriever.tables.cells import flatten
+from retriever.tables import FORMATS, Row, Table, plan_output, write_table
 from retriever.wording import counted
 
 logger = logging.getLogger(__name__)
@@ -86,13 +85,10 @@ def command(
     )
     candidates = None if top_k is None or export else "nested" if destination.format == "jsonl" else "rows"
     columns = ResultColumns(normalizer._detail_columns(), candidates, split_composites)
-    header = merge_headers(table.header, columns.header)
-    answered = ((row, added) for row, result in zip(table.rows, results, strict=True) for added in columns.rows(result))
     if export:
-        rows = [Row(row.line, (*row.cells, *(str(flatten(cell)) for cell in added))) for row, added in answered]
-        export.write(coded_file(replace(table, header=tuple(header), rows=rows)), normalizer.ontology, destination)
+        export.write(coded_file(result_table(table, results, columns)), normalizer.ontology, destination)
         return
-    write_table(destination, header, ([*row.cells, *added] for row, added in answered))
+    write_table(destination, *answered(table, results, columns))
     if destination.path:
         decisions = Counter(part.decision for result in results for part in result.parts or [result])
         shares = ", ".join(f"{decisions[decision]:,} {decision}" for decision in ("auto", "review", "no_match"))

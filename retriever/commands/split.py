@@ -9,6 +9,7 @@ from retriever.commands import ontology_options, options
 from retriever.datasets.coding import concepts_of
 from retriever.datasets.splits import DISJOINT, SplitPlan, figures, split_rows
 from retriever.datasets.table import Layout, examples_of, read_coded
+from retriever.errors import RetrieverError
 from retriever.eval.split_files import check_empty, warn_of_leakage, write_splits
 from retriever.ontology.detection import read_ontology
 from retriever.ontology.labels import Labels
@@ -60,6 +61,8 @@ def command(
     """
     check_empty(output)
     table = read_coded(file, layout)
+    if not table.rows:
+        raise RetrieverError(f"{table.name} has a header but no rows.")
     examples, plan = examples_of(table), SplitPlan(splits, test_share, disjoint, seed)
     concepts = concepts_of(examples, Labels(read_ontology(ontology, reading)) if ontology else None)
     drawn = split_rows(examples, concepts, plan)

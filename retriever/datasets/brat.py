@@ -16,8 +16,9 @@ from retriever.wording import counted, listed
 logger = logging.getLogger(__name__)
 
 HEADER = ("document", "span", "type", "mention", "text", "concept")
-_MENTION = re.compile(r"(T\w+)\s+([\w-]+(?:(?:\s*[+/]\s*|\s+or\s+)\w+)*)\s+(\d+ \d+(?:; ?\d+ \d+)*)\s+(\S.*)")
-_NAMED_CODE = re.compile(r"(?<=\d)\s*\|[^|\t]*\|")
+# CADEC writes a SNOMED code with its name, as in "11 | Pain |".
+_CODE = r"[\w-]+(?:\s*\|[^|\t]*\|)?"
+_MENTION = re.compile(rf"(T\w+)\s+({_CODE}(?:\s*(?:[+/]|\bor\s)\s*{_CODE})*)\s+(\d+ \d+(?:; ?\d+ \d+)*)\s+(\S.*)")
 _NORMALIZATION = re.compile(r"N\w+\s+\S+\s+(T\w+)\s+(\S+)")
 
 
@@ -53,13 +54,14 @@ def _mentions(text: Text) -> Iterator[tuple[str, str, str, str]]:
         line = raw.strip()
         if reference := _NORMALIZATION.match(line):
             references[reference[1]].append(reference[2])
-        elif line.startswith("T") and (mention := _MENTION.fullmatch(_NAMED_CODE.sub(" ", line))):
+        elif line.startswith("T") and (mention := _MENTION.fullmatch(line)):
             found.append(mention.groups())
         elif line and not re.match(r"[#*REAM]\d*\s", line):
             raise RetrieverError(
                 f"{text.name}, line {number}: expected an id such as T1, a type or code, a span and the text."
             )
     for key, head, span, words in found:
-        coded = head[0].isdecimal() or "CONCEPT_LESS" in head
-        codes = re.findall(r"\d+", head) if coded else references[key]
+        pieces = [piece for piece in re.findall(r"[\w-]+", re.sub(r"\|[^|]*\|", " ", head)) if piece != "or"]
+        coded = all(piece.isdecimal() or piece == "CONCEPT_LESS" for piece in pieces)
+        codes = filter(str.isdecimal, pieces) if coded else references[key]
         yield span, "" if coded else head, words, "|".join(dict.fromkeys(codes))

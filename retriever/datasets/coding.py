@@ -1,6 +1,7 @@
 """Tie examples to an ontology's concepts, and report every one that cannot be."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,8 @@ from retriever.wording import counted, on_lines
 
 logger = logging.getLogger(__name__)
 
+# With no ontology to ask, "+" joins codes, which have a digit on either side of it, and not the words of "CD4+ count".
+_JOINS = re.compile(r"\||(?<=\d)\s*\+\s*(?=\S*\d)")
 _MOST_LABELS_LISTED = 50
 _MOST_LABEL_CHARACTERS = 80
 
@@ -82,7 +85,7 @@ def label_keys(example: Example, labels: Labels) -> set[str]:
 def concepts_of(examples: Sequence[Example], labels: Labels | None) -> list[frozenset[str]]:
     """Each example's concepts. A label that no ontology explains stands for itself."""
     if labels is None:
-        return [frozenset(filter(None, map(fold, example.label.split("|")))) for example in examples]
+        return [frozenset(filter(None, map(fold, _JOINS.split(example.label)))) for example in examples]
     return [
         frozenset(label.key for label in found) for found in resolve_labels(examples, labels, fate="taken as given")
     ]

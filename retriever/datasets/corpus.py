@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retriever.datasets import brat, pubtator
+from retriever.datasets.decision_table import decision_table
+from retriever.datasets.decisions import SQLITE
 from retriever.errors import RetrieverError
 from retriever.tables import Column, Row, Table, TableOptions, load_source, read_table, read_text
 from retriever.tables.archives import Member, members_of_folder, members_of_zip
@@ -12,19 +14,23 @@ from retriever.tables.source import member_of
 from retriever.tables.streams import head_of
 
 
-def read_corpus(source: str | Path, columns: Sequence[Column], options: TableOptions) -> Table:
+def read_corpus(source: str | Path | Member, columns: Sequence[Column], options: TableOptions) -> Table:
     def table(name: str, header: tuple[str, ...], rows: list[Row]) -> Table:
         return Table(name, header, rows, locate(name, header, columns))
 
-    path = Path(source)
-    if path.is_dir():
+    path = None if isinstance(source, Member) else Path(source)
+    if path and path.is_dir():
         if not _has_brat(members := members_of_folder(path)):
             raise RetrieverError(f"{path} is a folder with no .ann files of brat. Name a file in it.")
         rows = brat.brat_rows(str(path), members, members_of_folder(path.resolve().parent / "text"), options.encoding)
         return table(str(path), brat.HEADER, rows)
-    member = member_of(source)
+    member = source if isinstance(source, Member) else member_of(source)
+    if member.read(len(SQLITE)) == SQLITE:
+        if not (path and path.is_file()):
+            raise RetrieverError(f"{member.name} is a database. A decision log can only be read where it lies.")
+        return table(member.name, *decision_table(path))
     if _has_brat(members := members_of_zip(member) or [member]):
-        own = [path.with_suffix(".txt"), path.resolve().parent.parent / "text" / f"{path.stem}.txt"]
+        own = [path.with_suffix(".txt"), path.resolve().parent.parent / "text" / f"{path.stem}.txt"] if path else []
         beside = [Member.of_file(text) for text in own if members == [member] and text.is_file()]
         return table(member.name, brat.HEADER, brat.brat_rows(member.name, members, beside, options.encoding))
     loaded = load_source(member)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from retriever.datasets.coding import parts_of
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
 from retriever.folding import fold
@@ -41,7 +42,7 @@ def split_rows(examples: Sequence[Example], concepts: Keys, plan: SplitPlan) -> 
     documents = [example.document.strip() or f"\0{at}" for at, example in enumerate(examples)]
     keys = {
         "document": [frozenset[str]()] * len(examples),
-        "text": [frozenset({fold(example.text)}) for example in examples],
+        "text": list(map(_texts, examples)),
         "concept": concepts,
     }[plan.disjoint]
     groups, splits = _linked(documents, keys), {}
@@ -65,20 +66,24 @@ def split_rows(examples: Sequence[Example], concepts: Keys, plan: SplitPlan) -> 
 def figures(examples: Sequence[Example], concepts: Keys, sides: Sides) -> dict[str, float]:
     """Those of the paper's Table 1, and the share of test rows whose text is in training."""
     trained, tested = (frozenset[str]().union(*(concepts[at] for at in rows)) for rows in (sides.train, sides.test))
-    texts = {fold(examples[at].text) for at in sides.train}
+    texts = {text for at in sides.train for text in _texts(examples[at])}
     out = sum(not concepts[at] <= trained for at in sides.test)
     return {
         "train": len(sides.train),
         "test": len(sides.test),
         "set_aside": len(sides.aside),
         "out": out,
-        "out_share": out / len(sides.test),
+        "out_share": out / max(1, sum(bool(concepts[at]) for at in sides.test)),
         "concepts": len(trained | tested),
         "train_concepts": len(trained),
         "test_concepts": len(tested),
         "out_concepts": len(tested - trained),
-        "seen_text_share": sum(fold(examples[at].text) in texts for at in sides.test) / len(sides.test),
+        "seen_text_share": sum(not texts.isdisjoint(_texts(examples[at])) for at in sides.test) / len(sides.test),
     }
+
+
+def _texts(example: Example) -> frozenset[str]:
+    return frozenset(map(fold, parts_of(example.text)))
 
 
 def _linked(documents: Sequence[str], keys: Keys) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from retriever.datasets.corpus import read_corpus
 from retriever.datasets.example import Example
+from retriever.datasets.reviewed import accepted_only
 from retriever.errors import RetrieverError
 from retriever.tables import Column, Table, TableOptions
 
@@ -56,7 +57,7 @@ def read_examples(files: Iterable[str | Path], layout: Layout) -> list[Example]:
     examples: list[Example] = []
     names: dict[frozenset[tuple[Example, int]], str] = {}
     for file in files:
-        table = read_coded(file, layout)
+        table = accepted_only(read_coded(file, layout))
         if not table.rows:
             raise RetrieverError(f"{table.name} has a header but no rows, or no mentions.")
         own = examples_of(table)

@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 ENCODER = "encoder"
 GENERATOR = "generator"
+CLASSIFIER = "classifier"
 ONNX = "onnx"
 VERSION = 1
 # In the folder of a model that we trained: its stages, with their data, settings and scores.
@@ -28,14 +29,21 @@ class StoredModel:
 
     weights: Part
     onnx: Part | None
+    classifier: Part | None  # The layer that was trained with it. It belongs to a head, and so not to `parts`.
 
     @classmethod
     def of(cls, manifest: Manifest) -> "StoredModel":
-        return cls(manifest.parts.get(GENERATOR) or manifest.part(ENCODER), manifest.parts.get(ONNX))
+        return cls(
+            manifest.parts.get(GENERATOR) or manifest.part(ENCODER), *map(manifest.parts.get, (ONNX, CLASSIFIER))
+        )
 
     @property
     def generates(self) -> bool:
         return self.weights.name == GENERATOR
+
+    @property
+    def head(self) -> Part | None:
+        return self.weights if self.generates else self.classifier
 
     @property
     def parts(self) -> list[Part]:
@@ -52,8 +60,11 @@ class StoredModel:
 
     @property
     def fingerprint(self) -> str:
-        """The same for the same weights, tokenizer, pooling and prefix."""
+        """The same for the same weights, tokenizer, pooling, prefix and classifier."""
         files = {name: file for name, file in self.weights.files.items() if not _is_report(name)}
+        files |= (
+            {f"{CLASSIFIER}/{name}": file for name, file in self.classifier.files.items()} if self.classifier else {}
+        )
         return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16]
 
     def open(self, device: str) -> TextEncoder:

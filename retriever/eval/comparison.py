@@ -48,6 +48,7 @@ def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
                 "strategy": system.strategy,
                 "splits": len(own),
             }
+            row["sampled"] = any(line["weight"] > 1 for run in own for line in run["predictions"])
             row["undone"] = sum(run["undone"] for run in own)
             for subset in SUBSETS:
                 row[subset] = _spread([run["scores"][subset] for run in own])

@@ -18,7 +18,6 @@ from retriever.eval.predictions import prediction_record
 from retriever.eval.systems import System
 from retriever.eval.trust import full_scores
 from retriever.files import replacing, write_error
-from retriever.heads.stored import head_part
 from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
@@ -104,7 +103,7 @@ class Grid:
         inputs = Inputs(
             self.ontology, examples, code_examples(examples, Labels(self.ontology)), model, "auto", self.device
         )
-        part = None if head == "contrastive" else head_part(read_manifest(model.weights.root))
+        part = None if head == "contrastive" else model.head
         return Normalizer(assemble_head(inputs, part, lambda _: ()) if part else assemble(inputs))
 
     def _test(self, normalizer: Normalizer, cell: Cell, test: Split, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from retriever.datasets.coding import report
 from retriever.datasets.example import Example
 from retriever.datasets.splits import Sides, SplitPlan
 from retriever.errors import RetrieverError
@@ -55,6 +56,7 @@ def warn_of_leakage(examples: Sequence[Example], figures: Sequence[Mapping[str, 
             "No document is known for %s, so rows of one report may be on both sides. See --document-column.",
             counted(loose, "row"),
         )
+    report([example for example in examples if not example.label.strip()], "with no label, neither IN nor OUT")
     twins = Counter(frozenset(own) for document, own in texts.items() if document and len(own) >= _TELLING_TEXTS)
     if (copies := twins.total() - len(twins)) and plan.disjoint == "document":
         logger.warning("%s may be a copy of another: all their texts are the same.", counted(copies, "document"))

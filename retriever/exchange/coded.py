@@ -1,32 +1,36 @@
 """A coded file: what `normalize` wrote and someone reviewed, or any table of texts and their codes."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
+from retriever.datasets.reviewed import DECISIONS, bare_name, latest_column
 from retriever.datasets.table import Layout, read_texts
 from retriever.errors import RetrieverError
-from retriever.ontology.changes import Coding
+from retriever.ontology.codings import Coding
 from retriever.tables import Row, Table
-from retriever.tables.headers import header_key, listed
+from retriever.tables.headers import listed
 
-DECISIONS = ("accepted", "uncodable", "auto", "review", "no_match")
-# For each field, the headers that may hold it. The first that is there counts.
-_HEADERS = {
+# For each field of a Coding, the headers that may hold it. The first that is there counts.
+_CODING = {
     "label": ("concept_id", "aeptcd", "pt_code", "concept", "label", "code"),
     "name": ("concept_name", "aedecod", "pt_name", "pt", "preferred_term", "term"),
     "llt_code": ("llt_code", "aelltcd"),
     "llt_name": ("llt_name", "aellt", "llt"),
-    "soc_code": ("soc_code", "aesoccd", "aebdsycd"),
+    "soc_code": ("soc_code", "aesoccd"),
     "soc_name": ("soc_name", "aesoc", "aebodsys"),
-    **{name: (name,) for name in ("decision", "confidence", "maps_to", "maps_to_value", "part", "part_text", "rank")},
+    "domain": ("domain_id",),
+    "release": ("meddra_version",),
 }
-_CODING = ("label", "name", "llt_code", "llt_name", "soc_code", "soc_name")
+_OTHERS = ("decision", "confidence", "maps_to", "maps_to_value", "part", "part_text", "rank")
+# With these begin the columns that `normalize` and `upgrade` add.
+_OPENINGS = (["part", "parttext"], ["conceptid", "conceptname", "score"], ["upgradestatus"])
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One line of the file."""
+    """A text, or a part of one, with what was decided for it."""
 
     row: Row
     text: str
@@ -40,8 +44,8 @@ class Finding:
 @dataclass(frozen=True)
 class CodedFile:
     table: Table
-    # For each row that was coded, its findings: several if it was split, or if several candidates were accepted.
-    records: Sequence[Sequence[Finding]]
+    records: Sequence[Sequence[Finding]]  # For each row that was coded, its findings: several if it was split.
+    added_from: int  # The position of the first column that is not the user's own.
 
 
 def read_coded_file(source: str | Path, layout: Layout, code_column: str | None = None) -> CodedFile:
@@ -49,35 +53,69 @@ def read_coded_file(source: str | Path, layout: Layout, code_column: str | None 
 
 
 def coded_file(table: Table) -> CodedFile:
-    found = {field: at for field, names in _HEADERS.items() if (at := _latest(table.header, names)) is not None}
-    if "label" in table.positions and table.positions["label"] not in found.values():
-        found = {field: at for field, at in found.items() if field not in _CODING}  # They speak of another coding.
-    # Columns of the user's own may have these names too.
-    if "part_text" not in found:
-        found.pop("part", None)
-    if found.get("rank", -1) < found.get("decision", len(table.header)):
-        found.pop("rank", None)
-    table = replace(table, positions={**found, **table.positions})
-    if not table.positions.keys() & set(_CODING[:4]):
+    """Ranks and parts find their row by its own cells, so the file may have been sorted or filtered."""
+    table = replace(table, positions={**_locate(table), **table.positions})
+    names = list(map(bare_name, table.header))
+    starts = (at for at in range(len(names)) if any(names[at : at + len(own)] == own for own in _OPENINGS))
+    added_from = next(starts, table.positions.get("label", len(names)))
+    records: dict[object, dict[int, dict[int, Finding]]] = defaultdict(lambda: defaultdict(dict))
+    met = Counter[object]()
+    for row in table.rows:
+        own = row.cells[:added_from], table.cell(row, "text"), table.cell(row, "code")
+        part, rank = (_number(table, row, field) for field in ("part", "rank"))
+        # Of rows that are the same in every cell, the nth rank 2 goes with the nth rank 1.
+        met[own, part, rank] += 1
+        records[own, met[own, part, rank]][part][rank] = _finding(table, row)
+    return CodedFile(table, [_findings(table, parts) for parts in records.values()], added_from)
+
+
+def _locate(table: Table) -> dict[str, int]:
+    taken = [at for role, at in table.positions.items() if role != "label"]
+    header = ["" if at in taken else name for at, name in enumerate(table.header)]
+    wanted = {**_CODING, **{name: (name,) for name in _OTHERS}}
+    found = {field: at for field, names in wanted.items() if (at := latest_column(header, names)) is not None}
+    if (chosen := table.positions.get("label")) is not None and chosen != found.get("label"):
+        found = {field: at for field, at in found.items() if field not in _CODING}  # They may speak of another coding.
+    elif not found.keys() & {"label", "name", "llt_code", "llt_name"}:
         raise RetrieverError(
             f"{table.name} has no column of codes, such as concept_id. Its headers are {listed(table.header)}. "
             "Choose one with --label-column."
         )
-    records: list[list[list[Finding]]] = []
-    for row in table.rows:
-        finding, rank, part = _finding(table, row), table.cell(row, "rank"), table.cell(row, "part")
-        follows = bool(records) and table.cell(records[-1][0][0].row, "text") == table.cell(row, "text")
-        if rank.strip() not in ("", "1") and follows:
-            records[-1][-1].append(finding)
-        elif part.strip() not in ("", "1") and follows:
-            records[-1].append([finding])
-        else:
-            records.append([[finding]])
-    return CodedFile(table, [[one for ranked in parts for one in _chosen(ranked)] for parts in records])
+    # Columns of the user's own may have these names too.
+    if "part_text" not in found:
+        found.pop("part", None)
+    if found.get("rank", -1) < found.get("decision", len(header)):
+        found.pop("rank", None)
+    return found
 
 
-def _chosen(candidates: Sequence[Finding]) -> Sequence[Finding]:
-    return [finding for finding in candidates if finding.decision == "accepted"] or candidates[:1]
+def _number(table: Table, row: Row, field: str) -> int:
+    if not (cell := table.cell(row, field).strip().removesuffix(".0") or "1").isdecimal():
+        raise RetrieverError(f"{table.name}, line {row.line}: the {field} must be a whole number.")
+    return int(cell)
+
+
+def _findings(table: Table, parts: dict[int, dict[int, Finding]]) -> list[Finding]:
+    findings = [_chosen(table, parts[part]) for part in sorted(parts)]
+    split = findings[0].text != table.cell(findings[0].row, "text").strip() and "part" in table.positions
+    if sorted(parts) != list(range(1, len(parts) + 1)) or (split and len(parts) == 1):
+        return [replace(finding, decision="review") for finding in findings]  # Some part's row is missing.
+    return findings
+
+
+def _chosen(table: Table, ranks: dict[int, Finding]) -> Finding:
+    candidates = [ranks[rank] for rank in sorted(ranks)]
+    if len(accepted := [finding for finding in candidates if finding.decision == "accepted"]) > 1:
+        cells = ("|".join(own) if any(own) else "" for own in zip(*(astuple(f.coding) for f in accepted), strict=True))
+        return Finding(accepted[0].row, accepted[0].text, Coding(*cells), "accepted")
+    if reviewed := accepted or [finding for finding in candidates if finding.decision == "uncodable"]:
+        return reviewed[0]
+    if 1 not in ranks:
+        raise RetrieverError(
+            f"{table.name}, line {candidates[0].row.line}: this candidate has no row of rank 1 with the same cells "
+            "before the results. Keep those columns as they were, and put notes in a column at the end."
+        )
+    return ranks[1]
 
 
 def _finding(table: Table, row: Row) -> Finding:
@@ -87,20 +125,5 @@ def _finding(table: Table, row: Row) -> Finding:
     if (decision := cell("decision").lower()) not in ("", *DECISIONS):
         raise RetrieverError(f"{table.name}, line {row.line}: the decision must be {', '.join(DECISIONS)} or empty.")
     targets = (tuple(filter(None, cell(field).split("|"))) for field in ("maps_to", "maps_to_value"))
-    text = cell("part_text") or table.cell(row, "text")
-    return Finding(row, text, Coding(*map(cell, _CODING)), decision, cell("confidence"), *targets)
-
-
-def bare_name(header: str) -> str:
-    """Without the prefixes that set a result's column apart from an earlier one."""
-    key = header_key(header)
-    while key.startswith("retriever"):
-        key = key.removeprefix("retriever")
-    return key
-
-
-def _latest(header: Sequence[str], names: Sequence[str]) -> int | None:
-    for name in names:
-        if places := [at for at, cell in enumerate(header) if bare_name(cell) == header_key(name)]:
-            return max(places, key=lambda at: (len(header_key(header[at])), at))
-    return None
+    coding = Coding(*map(cell, _CODING))
+    return Finding(row, cell("part_text") or cell("text"), coding, decision, cell("confidence"), *targets)

@@ -1,10 +1,9 @@
 """The MedDRA coding columns of SDTM's AE domain."""
 
 import logging
-from collections.abc import Sequence
 
+from retriever.datasets.reviewed import bare_name
 from retriever.errors import RetrieverError
-from retriever.exchange.coded import bare_name
 from retriever.exchange.selection import Carried, Selection, Target
 from retriever.ontology.ontology import Ontology
 from retriever.tables import Cell
@@ -28,10 +27,8 @@ _COLUMNS = {
     "AESOC": "soc_name",
     "AESOCCD": "soc_code",
 }
-# With these begin the columns that `normalize` and `upgrade` add.
-_FIRST_ADDED = ("part", "concept_id", "upgrade_status")
 _ADDED = (
-    *_FIRST_ADDED,
+    *("part", "upgrade_status"),
     *_COLUMNS.values(),
     *("part_text", "score", "confidence", "decision", "matched_text", "matched_source", "flags", "rank"),
     *("meddra_version", "upgrade_reasons", "candidates", "candidate_names"),
@@ -46,7 +43,9 @@ def check(ontology: Ontology) -> None:
 def table_of(selection: Selection) -> tuple[list[str], list[list[Cell]]]:
     """No event is dropped: a row that is held back keeps whatever it had in the coding columns."""
     given = selection.table.header
-    own = _own_columns(given)
+    added, decision = set(map(header_key, _ADDED)), selection.table.positions["decision"]
+    own = [at for at, name in enumerate(given) if at < selection.added_from or bare_name(name) not in added]
+    own = [at for at in own if at != decision]
     header = [given[at] for at in own]
     header += [name for name in _COLUMNS if header_key(name) not in map(header_key, header)]
     places = {name: list(map(header_key, header)).index(header_key(name)) for name in _COLUMNS}
@@ -73,12 +72,6 @@ def table_of(selection: Selection) -> tuple[list[str], list[list[Cell]]]:
         if notes[note]:
             logger.warning(message, counted(len(notes[note]), "event"), on_lines(notes[note]))
     return header, rows
-
-
-def _own_columns(header: Sequence[str]) -> list[int]:
-    names, first, added = list(map(bare_name, header)), set(map(header_key, _FIRST_ADDED)), set(map(header_key, _ADDED))
-    start = next((at for at, name in enumerate(names) if name in first), len(names))
-    return [at for at, name in enumerate(names) if name != "decision" and (at < start or name not in added)]
 
 
 def _coding(target: Target) -> dict[str, str]:

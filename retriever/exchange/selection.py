@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from retriever.errors import RetrieverError
 from retriever.exchange.coded import CodedFile, Finding
 from retriever.folding import fold
+from retriever.ontology.codings import Coding, each_coding
 from retriever.ontology.concept import Concept, Synonym
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
@@ -42,6 +43,7 @@ class Selection:
     ontology: Ontology
     rows: Sequence[Row | Carried]  # In the file's order. A plain Row is held back.
     held_back: Counter[str]
+    added_from: int
 
     @property
     def carried(self) -> list[Carried]:
@@ -72,10 +74,15 @@ def select(coded: CodedFile, ontology: Ontology, *, include_auto: bool) -> Selec
         targets = []
         for finding in findings:
             if finding.decision in ("accepted", "auto"):
-                own = _targets(finding, ontology, labels, table.name)
-                names = {fold(term) for t in own for term in (t.concept.name, *(s.text for s in t.concept.synonyms))}
-                if finding.coding.name and "|" not in finding.coding.label and fold(finding.coding.name) not in names:
+                where = f"{table.name}, line {finding.row.line}"
+                if not (finding.coding.label if "label" in table.positions else finding.coding.key):
+                    raise RetrieverError(f"{where}: the row is {finding.decision} but has no concept's id.")
+                codings = each_coding(finding.coding, ontology, labels)
+                own = [_target(coding, ontology, labels, where) for coding in codings]
+                if len(own) == 1 and finding.coding.name and not _is_named(own[0].concept, finding.coding.name):
                     misnamed.append(finding.row.line)
+                elif len(own) == 1 and own[0].concept.id in finding.maps_to:
+                    own = _all_targets(finding, ontology, where)
                 targets += own
         reviewed = all(finding.decision in _REVIEWED for finding in findings)
         confidence = findings[0].confidence if len(findings) == 1 and not reviewed else ""
@@ -87,42 +94,44 @@ def select(coded: CodedFile, ontology: Ontology, *, include_auto: bool) -> Selec
             counted(len(misnamed), "row"),
             on_lines(misnamed),
         )
-    return Selection(table, ontology, rows, held_back)
+    return Selection(table, ontology, rows, held_back, coded.added_from)
 
 
-def _targets(finding: Finding, ontology: Ontology, labels: Labels, file: str) -> list[Target]:
-    coding, where = finding.coding, f"{file}, line {finding.row.line}"
-    if not (given := coding.label or coding.name or coding.llt_code or coding.llt_name):
-        raise RetrieverError(f"{where}: the row is {finding.decision} but has no concept. Give one, or say uncodable.")
-    targets = []
-    for label in labels.split(given):
-        found = labels.resolve(label)
-        if found is None or found.replaces_obsolete:
-            cause = "is obsolete" if found else labels.explain(label)
+def _target(coding: Coding, ontology: Ontology, labels: Labels, where: str) -> Target:
+    found = []
+    for label in filter(None, (coding.label or coding.name, coding.llt_code, coding.llt_name)):
+        if (one := labels.resolve(label)) is None or one.replaces_obsolete:
+            cause = "is obsolete" if one else labels.explain(label)
             raise RetrieverError(f"{where}: {label!r} {cause}. For another release's codes, run `retriever upgrade`.")
-        concept = ontology[found.concept_id]
-        # An LLT that a reviewer left standing beside another PT gives way to that PT's own.
-        codes = (
-            found.code,
-            coding.llt_code,
-            *(s.code for s in concept.synonyms if fold(s.text) == fold(coding.llt_name)),
+        found.append(one)
+    concept = ontology[found[0].concept_id]
+    llt = concept.llt(found[bool(coding.label or coding.name) if coding.llt else 0].code or concept.id)
+    if any(one.concept_id != concept.id for one in found) or (
+        llt and fold(coding.llt_name) not in ("", fold(llt.text))
+    ):
+        raise RetrieverError(
+            f"{where}: the PT, the LLT's code and the LLT's name do not agree. Mend or clear the LLT's cells; to "
+            "choose an LLT, put its code in concept_id. For another release's codes, run `retriever upgrade`."
         )
-        llt = next((s for code in (*codes, concept.id) for s in concept.synonyms if code and s.code == code), None)
-        if llt and not llt.current:
-            raise RetrieverError(f"{where}: the LLT {llt.code} is not current. Run `retriever upgrade`, or recode it.")
-        targets.append(Target(concept, llt))
-    if len(targets) > 1 or targets[0].concept.id not in finding.maps_to:
-        return targets
+    if llt and not llt.current:
+        raise RetrieverError(f"{where}: the LLT {llt.code} is not current. Run `retriever upgrade`, or recode it.")
+    return Target(concept, llt)
 
-    def term(concept_id: str) -> Concept:
-        if concept_id not in ontology and concept_id not in ontology.groups:
-            raise RetrieverError(f"{where}: the index does not know the target {concept_id!r}.")
-        return ontology.term(concept_id)
 
-    return [
-        *(Target(term(i)) for i in finding.maps_to),
-        *(Target(term(i), is_value=True) for i in finding.maps_to_value),
-    ]
+def _is_named(concept: Concept, name: str) -> bool:
+    return fold(name) in map(
+        fold, (concept.name, *(synonym.text for synonym in concept.synonyms if not synonym.maps_to))
+    )
+
+
+def _all_targets(finding: Finding, ontology: Ontology, where: str) -> list[Target]:
+    targets = []
+    for is_value, ids in ((False, finding.maps_to), (True, finding.maps_to_value)):
+        for concept_id in ids:
+            if concept_id not in ontology and concept_id not in ontology.groups:
+                raise RetrieverError(f"{where}: the index does not know the target {concept_id!r}.")
+            targets.append(Target(ontology.term(concept_id), is_value=is_value))
+    return targets
 
 
 def by_source(selection: Selection) -> dict[str, Carried]:

@@ -100,5 +100,5 @@ def _predicate(target: Target, targets: Sequence[Target]) -> str:
 def _basis(carried: Carried) -> list[Cell]:
     if carried.reviewed:
         return ["semapv:ManualMappingCuration", None]
-    share = re.fullmatch(r"0[.,](\d+)", carried.confidence)
-    return ["semapv:CompositeMatching", float(f"0.{share[1]}") if share else None]
+    share = re.fullmatch(r"0[.,]\d+|1([.,]0+)?", carried.confidence)
+    return ["semapv:CompositeMatching", float(share[0].replace(",", ".")) if share else None]

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from retriever.datasets.decisions import joined
 from retriever.exchange.coded import CodedFile, Finding
+from retriever.folding import fold
 from retriever.normalizer import Normalizer
 from retriever.ontology.changes import STATUSES, Change, Releases
 from retriever.ontology.labels import Target
@@ -48,7 +50,7 @@ def upgrade(coded: CodedFile, releases: Releases, normalizer: Callable[[], Norma
             cells |= {"decision": "review", "candidates": ids, "candidate_names": [new[i].name for i in ids]}
         else:
             cells |= {"decision": decision, **_columns(new, change.targets)}
-            if finding.maps_to and change.targets and change.targets[0].concept_id in finding.maps_to:
+            if _maps_together(finding, releases.new) and change.targets:
                 cells |= target_details(new.term, finding.maps_to, finding.maps_to_value)
         rows.append([*finding.row.cells, *(cells.get(column) for column in added)])
     return Upgraded(merge_headers(coded.table.header, added), rows, changes)
@@ -58,10 +60,19 @@ def _change(finding: Finding, releases: Releases) -> Change:
     if finding.decision in ("uncodable", "no_match"):
         return releases.change(finding.text, None)
     change, new = releases.change(finding.text, finding.coding), releases.new
-    together = (*finding.maps_to, *finding.maps_to_value) if finding.coding.label in finding.maps_to else ()
-    if change.status != "review" and any(i not in new and i not in new.groups for i in together):
-        return Change("review", ("target_gone",), suggestions=tuple(t.concept_id for t in change.targets))
+    if change.status == "review" or not _maps_together(finding, new):
+        return change
+    concept = new[change.targets[0].concept_id]
+    if all((s.maps_to, s.maps_to_value) != (finding.maps_to, finding.maps_to_value) for s in concept.synonyms):
+        return Change("review", ("other_targets",), suggestions=(concept.id,))
     return change
+
+
+def _maps_together(finding: Finding, new: Ontology) -> bool:
+    """Whether the row stands for all its OMOP targets. It does not if another of them was typed over its id."""
+    label, name = finding.coding.label, fold(finding.coding.name)
+    others = (new[i].name for i in finding.maps_to if i != label and i in new)
+    return label in finding.maps_to and name not in map(fold, others)
 
 
 def _columns(ontology: Ontology, targets: Sequence[Target]) -> dict[str, Cell]:
@@ -69,7 +80,7 @@ def _columns(ontology: Ontology, targets: Sequence[Target]) -> dict[str, Cell]:
     values = []
     for target in targets:
         concept = ontology[target.concept_id]
-        llt = next((s for s in concept.synonyms if s.code == (target.code or concept.id)), None)
+        llt = concept.llt(target.code)
         own = {"llt_code": llt.code, "llt_name": llt.text} if llt else {}
         values.append({"concept_id": concept.id, "concept_name": concept.name, **own, **concept.details})
-    return {column: "|".join(own.get(column, "") for own in values) for column in values[0]} if values else {}
+    return {column: joined(values, column) for own in values for column in own}

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retriever.encoders.encoder import Vectors
+from retriever.encoders.stored import CLASSIFIER
 from retriever.index.arrays import open_array, save_arrays
 from retriever.ranking.scorer import Guesses
 from retriever.store import Part, Writer
 
-CLASSIFIER = "classifier"
 _VERSION = 1
 _CONCEPTS = "concepts.json"
 _LOGITS_AT_ONCE = 2**23

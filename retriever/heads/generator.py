@@ -44,11 +44,9 @@ class Generator:
         return replace(self, constrained=False)
 
     def among(self, concepts: NDArray[np.bool_]) -> "Generator":
-        def narrowed(places: Mapping[Any, list[int]]) -> dict[Any, list[int]]:
-            return {key: kept for key, own in places.items() if (kept := [place for place in own if concepts[place]])}
-
-        by_tokens = narrowed(self.by_tokens)
-        return replace(self, by_tokens=by_tokens, by_name=narrowed(self.by_name), tree=prefix_tree(by_tokens))
+        kept = {tokens: [place for place in own if concepts[place]] for tokens, own in self.by_tokens.items()}
+        by_tokens = {tokens: places for tokens, places in kept.items() if places}
+        return replace(self, by_tokens=by_tokens, tree=prefix_tree(by_tokens))
 
     def guess(self, texts: Sequence[str], vectors: Vectors, top_k: int) -> list[Guesses]:
         with self.lock:

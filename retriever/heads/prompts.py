@@ -1,5 +1,6 @@
 """How a mention and a concept's name are put to a language model, as in Portelli et al."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,15 +13,20 @@ class Prompts:
     def __init__(self, tokenizer: Any, config: Any, max_tokens: int) -> None:
         self.causal = not config.is_encoder_decoder
         self.end: int = tokenizer.eos_token_id
-        self._tokenizer, self._max_tokens = tokenizer, max_tokens
+        self._tokenizer, self._opening = tokenizer, "INPUT:" if self.causal else "normalize:"
         self._before = [] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id]
-        self._after: list[int] = self._split(["\nMEANING:"])[0] if self.causal else [self.end]
+        # Alone, the closing words would get a leading space from some tokenizers.
+        opening, closed = self._split([self._opening, f"{self._opening}\nMEANING:"])
+        self._after: list[int] = closed[len(opening) :] if self.causal else [self.end]
+        positions = getattr(config, "max_position_embeddings", None) or sys.maxsize
+        room = positions - len(self._before) - len(opening) - len(self._after)
+        self._max_tokens = min(max_tokens, room // 2 if self.causal else room)
+        self._longest_start = len(opening) + self._max_tokens
 
     def questions(self, texts: Sequence[str]) -> list[Tokens]:
         """A long mention is cut, and what follows it stays."""
-        opening = "INPUT:" if self.causal else "normalize:"
-        most = len(self._split([opening])[0]) + self._max_tokens
-        return [(*self._before, *ids[:most], *self._after) for ids in self._split([f"{opening} {t}" for t in texts])]
+        split = self._split([f"{self._opening} {text}" for text in texts])
+        return [(*self._before, *ids[: self._longest_start], *self._after) for ids in split]
 
     def answers(self, names: Sequence[str]) -> list[Tokens]:
         split = self._split([f" {name}" if self.causal else name for name in names])

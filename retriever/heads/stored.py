@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from retriever.encoders.stored import GENERATOR, VERSION, resolve_device
-from retriever.heads.classifier import CLASSIFIER, Classifier
+from retriever.encoders.stored import CLASSIFIER, VERSION, resolve_device
+from retriever.heads.classifier import Classifier
 from retriever.index.index import Index
 from retriever.ranking.scorer import Scorer
-from retriever.store import Manifest, Part
+from retriever.store import Part
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,6 @@ class Head:
     @property
     def unconstrained(self) -> bool:
         return bool(self.part.settings.get("unconstrained"))
-
-
-def head_part(manifest: Manifest) -> Part | None:
-    return manifest.parts.get(CLASSIFIER) or manifest.parts.get(GENERATOR)
 
 
 def describe(part: Part | None) -> dict[str, Any]:

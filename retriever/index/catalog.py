@@ -110,6 +110,15 @@ class Catalog:
     def entries_with_texts(self, folded: Iterable[str]) -> dict[int, Entry]:
         return self._entries("folded IN (SELECT value FROM json_each(?))", json.dumps(list(folded)))
 
+    def terms_containing(self, words: Sequence[str], most: int) -> list[Entry]:
+        """The names and synonyms that contain each of these folded words, the shortest first."""
+        condition = "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE NOT instr(folded, value))"
+        # The longest word alone rules out most rows, and much faster.
+        condition = f"instr(folded, ?) AND source != 'example' AND {condition}"
+        statement = f"{_ENTRY} WHERE {condition} ORDER BY length(folded), row LIMIT ?"
+        rows = self._query(statement, max(words, key=len), json.dumps(words), most) if words else []
+        return [Entry(*fields) for _, *fields in rows]
+
     def term_owners(self, folded: Iterable[str]) -> dict[str, str]:
         """For each text that is a name or a synonym, the first of its concepts."""
         condition = "source != 'example' AND folded IN (SELECT value FROM json_each(?))"

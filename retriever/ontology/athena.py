@@ -34,9 +34,11 @@ def athena_rows(member: Member, encoding: str | None, *columns: str, holding: st
         if len(cells) != width or not all(cells[at].isdecimal() for at in ids):
             if not any(map(str.strip, cells)):
                 continue
+            fault = (
+                f"expected {width} cells and found {len(cells)}" if len(cells) != width else "ids must be whole numbers"
+            )
             raise RetrieverError(
-                f"{member.name}, line {number}: expected {width} cells, with whole numbers as ids, and found "
-                f"{len(cells)}. The file is cut short or was edited; unpack the download again."
+                f"{member.name}, line {number}: {fault}. The file is cut short or was edited; unpack it again."
             )
         if literal and '"' in line:
             # Saved anew with tabs, a cell with a quote or a comma gets quotes of its own.

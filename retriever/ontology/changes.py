@@ -1,9 +1,10 @@
 """What a new release does to a text's coding."""
 
 from collections import defaultdict
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 
 from retriever.folding import fold
+from retriever.ontology.codings import Coding, each_coding
 from retriever.ontology.labels import Labels, Target
 from retriever.ontology.ontology import Ontology
 
@@ -14,30 +15,15 @@ _STATUS_OF = {
     "new_llt_name": "renamed",
     "other_pt": "moved",
     "other_primary_soc": "moved",
+    "other_domain": "moved",
     "merged": "replaced",
     "successor": "replaced",
     "not_current": "review",
     "obsolete": "review",
     "not_found": "review",
     "exact_term": "review",
+    "cells_disagree": "review",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Coding:
-    """What a file says of a row's concept. Any of it may be empty."""
-
-    label: str = ""
-    name: str = ""
-    llt_code: str = ""
-    llt_name: str = ""
-    soc_code: str = ""
-    soc_name: str = ""
-
-    @property
-    def key(self) -> str:
-        """The most specific of its labels."""
-        return self.llt_code or self.llt_name or self.label or self.name
 
 
 @dataclass(frozen=True)
@@ -60,8 +46,8 @@ class _Release:
 
     def coding(self, target: Target, *, by_llt: bool) -> Coding:
         concept = self.ontology[target.concept_id]
-        llt = next((s for s in concept.synonyms if s.code == (target.code or concept.id) and by_llt), None)
-        soc = (concept.details.get(column, "") for column in ("soc_code", "soc_name"))
+        llt = concept.llt(target.code or concept.id) if by_llt else None
+        soc = (concept.details.get(column, "") for column in ("soc_code", "soc_name", "domain_id"))
         return Coding(concept.id, concept.name, llt.code if llt else "", llt.text if llt else "", *soc)
 
 
@@ -72,13 +58,14 @@ class Releases:
         self.new, self._new, self._old = new, _Release(new), _Release(old) if old else None
 
     def change(self, text: str, coding: Coding | None) -> Change:
-        codings = self._each(coding) if coding and coding.key else []
-        followed = [self._follow(one) for one in codings]
+        same_release = coding and coding.release and coding.release.partition("|")[0] == self.new.origin.release
+        then = self._old or (self._new if same_release else None)
+        known = then or self._new
+        codings = each_coding(coding, known.ontology, known.labels) if coding and coding.key else []
+        followed = [self._follow(one, then) for one in codings]
         targets = tuple(target for target, _ in followed if target)
         reasons = [reason for _, own in followed for reason in own]
-        exact = self._unused_exact_terms(
-            fold(text), targets, by_llt=any(one.llt_code or one.llt_name for one in codings)
-        )
+        exact = self._unused_exact_terms(fold(text), targets, then)
         reasons += ["exact_term"] * bool(exact)
         status = max(
             (_STATUS_OF[r] for r in reasons), key=STATUSES.index, default="unchanged" if codings else "uncoded"
@@ -90,32 +77,19 @@ class Releases:
         suggested = (target.concept_id for target in (*exact, *named, *targets) if target)
         return Change(status, tuple(dict.fromkeys(reasons)), suggestions=tuple(dict.fromkeys(suggested)))
 
-    def _each(self, coding: Coding) -> list[Coding]:
-        """One for each label of a cell, completed from the old release."""
-        keys = (self._old or self._new).labels.split(coding.key)
-        if len(keys) == 1:
-            return [self._completed(coding)]
-        cells = [[piece.strip() for piece in cell.split("|")] for cell in astuple(coding)]
-        each = [Coding(*(own[at] if len(own) == len(keys) else "" for own in cells)) for at in range(len(keys))]
-        return [self._completed(one if one.key == key else Coding(key)) for one, key in zip(each, keys, strict=True)]
-
-    def _completed(self, coding: Coding) -> Coding:
-        if self._old is None or (target := self._old.labels.resolve(coding.key)) is None:
-            return coding
-        by_llt = bool(coding.llt_code or coding.llt_name)
-        # An LLT that a reviewer left standing beside another PT is no part of the coding.
-        if (named := self._old.labels.resolve(coding.label)) and named.concept_id != target.concept_id:
-            target, by_llt = named, False
-        return self._old.coding(target, by_llt=by_llt or target.code not in ("", target.concept_id))
-
-    def _follow(self, was: Coding) -> tuple[Target | None, list[str]]:
+    def _follow(self, was: Coding, then: _Release | None) -> tuple[Target | None, list[str]]:
         labels = self._new.labels
+        if then and (target := then.labels.resolve(was.key)):
+            if (named := then.labels.resolve(was.label)) and named.concept_id != target.concept_id:
+                return None, ["cells_disagree"]
+            was = then.coding(target, by_llt=bool(was.llt) or target.code not in ("", target.concept_id))
         if (target := labels.resolve(was.key)) is None:
             return None, ["obsolete" if was.key in self.new.obsolete else "not_found"]
+        target = replace(target, code=target.code or target.concept_id) if was.llt else target
         concept, now = self.new[target.concept_id], self._new.coding(target, by_llt=True)
         if target.replaces_obsolete or was.key in concept.alt_ids:
             return target, ["successor" if target.replaces_obsolete else "merged"]
-        if any(synonym.code == target.code and not synonym.current for synonym in concept.synonyms):
+        if (llt := concept.llt(target.code)) and not llt.current:
             return target, ["not_current"]
         # A label that is no code is a name. In MedDRA, a PT's old name may now be an LLT of another PT.
         by_id = labels.is_code(was.label) or was.label.isdecimal()
@@ -128,17 +102,18 @@ class Releases:
         found = {
             "other_pt": moved,
             "other_primary_soc": soc not in ("", new_soc),
+            "other_domain": was.domain not in ("", now.domain),
             "new_name": renamed and not moved,
             "new_llt_name": fold(was.llt_name) not in ("", fold(now.llt_name)),
         }
         return target, [reason for reason, holds in found.items() if holds]
 
-    def _unused_exact_terms(self, text: str, targets: tuple[Target, ...], *, by_llt: bool) -> list[Target]:
+    def _unused_exact_terms(self, text: str, targets: tuple[Target, ...], then: _Release | None) -> list[Target]:
         """A term that the old release had too was passed over on purpose."""
         exact = self._new.exact.get(text, set())
-        if by_llt:
+        if any(target.code for target in targets):
             used = any(term.code == (target.code or target.concept_id) for term in exact for target in targets)
         else:
             used = any(term.concept_id == target.concept_id for term in exact for target in targets)
-        known = {term.code for term in self._old.exact.get(text, ())} if self._old else set()
+        known = {term.code for term in then.exact.get(text, ())} if then else set()
         return [] if used else sorted(term for term in exact if term.code not in known)

@@ -35,6 +35,10 @@ class Concept:
     # Columns that go with every result for this concept, such as MedDRA's primary path.
     details: Mapping[str, str] = field(default_factory=dict, hash=False)
 
+    def llt(self, code: str) -> Synonym | None:
+        """Its lower-level term of this code, current or not."""
+        return next((synonym for synonym in self.synonyms if code and synonym.code == code), None)
+
     def __post_init__(self) -> None:
         for name, kind in (("synonyms", Synonym), ("parents", str), ("alt_ids", str)):
             items = getattr(self, name)

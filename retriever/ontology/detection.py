@@ -71,6 +71,8 @@ def _release(name: str, members: Sequence[Member], reading: Reading) -> Ontology
 
 def _file(member: Member, beside: Sequence[Member], reading: Reading) -> Ontology:
     name, head, suffix = member.name, head_of(member), member.path.suffix.lower()
+    if not head.strip() and len(member.read(2**16)) < 2**16:
+        raise RetrieverError(f"{name} is empty. Check that it was saved or exported in full.")
     if suffix in (".asc", ".seq"):
         raise RetrieverError(f"{name} is one file of a MedDRA release. Name the release's MedAscii folder.")
     if member.key == umls.ATOMS or umls.is_umls(head):

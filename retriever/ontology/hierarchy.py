@@ -9,13 +9,17 @@ from retriever.ontology.ontology import Ontology
 from retriever.wording import counted
 
 
-def subtree(ontology: Ontology, roots: Iterable[str]) -> set[str]:
-    """The ids of these concepts or groups, and of all below them on any path."""
+def children_of(ontology: Ontology) -> dict[str, list[str]]:
     children = defaultdict(list)
     for term in (*ontology, *ontology.groups.values()):
         for parent in term.parents:
             children[parent].append(term.id)
-    found, pending = set(), list(roots)
+    return dict(children)
+
+
+def subtree(ontology: Ontology, roots: Iterable[str]) -> set[str]:
+    """The ids of these concepts or groups, and of all below them on any path."""
+    children, found, pending = children_of(ontology), set(), list(roots)
     while pending:
         if (term_id := pending.pop()) not in found:
             found.add(term_id)

@@ -24,9 +24,9 @@ def read_obo_graphs(member: Member, encoding: str | None) -> Ontology:
     classes = set()
     try:
         for node in _items(member, encoding, "nodes.item"):
-            if node.get("type") in ("CLASS", None):
+            if (kind := _text(node.get("type") or "").upper()) not in ("PROPERTY", "INDIVIDUAL"):
                 _add_node(terms[term_id := short_id(_text(node["id"]))], node)
-                classes.update([term_id] if node.get("type") else [])
+                classes.update([term_id] if kind else [])
         for edge in _items(member, encoding, "edges.item"):
             if edge["pred"] in _IS_A and (child := terms.get(short_id(_text(edge.get("sub") or edge["subj"])))):
                 child.parents.append(short_id(_text(edge["obj"])))

@@ -80,7 +80,7 @@ def read_omop(files: Mapping[str, Member], reading: Reading) -> Ontology:
     concepts = [
         replace(
             concept,
-            synonyms=tuple(sorted(synonyms.pop(concept.id) - {Synonym(concept.name)}, key=repr)),
+            synonyms=_settled(synonyms.pop(concept.id) - {Synonym(concept.name)}),
             parents=tuple(sorted(parents.pop(concept.id, ()))),
             alt_ids=tuple(alt_ids.pop(concept.id, ())),
         )
@@ -102,6 +102,12 @@ def read_omop(files: Mapping[str, Member], reading: Reading) -> Ontology:
     return hashed(
         Ontology(concepts, groups=groups, obsolete=obsolete, origin=Origin("OMOP", download.release(), "omop"))
     )
+
+
+def _settled(synonyms: set[Synonym]) -> tuple[Synonym, ...]:
+    """A name that is compound in one vocabulary is not plain for being so in another."""
+    compound = {fold(synonym.text) for synonym in synonyms if synonym.maps_to}
+    return tuple(sorted((s for s in synonyms if s.maps_to or not compound or fold(s.text) not in compound), key=repr))
 
 
 class _Download:

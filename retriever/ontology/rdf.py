@@ -23,7 +23,8 @@ _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _OWL = "http://www.w3.org/2002/07/owl#"
 _SKOS = "http://www.w3.org/2004/02/skos/core#"
 _XL = "http://www.w3.org/2008/05/skos-xl#"
-_CLASSES = {f"{_OWL}Class", f"{_RDFS}Class", f"{_SKOS}Concept"}
+_RETIRED = f"{_OWL}DeprecatedClass"
+_CLASSES = {_RETIRED, f"{_OWL}Class", f"{_RDFS}Class", f"{_SKOS}Concept"}
 _HEADERS = {f"{_OWL}Ontology", f"{_SKOS}ConceptScheme"}
 _NAMES = (f"{_SKOS}prefLabel", f"{_XL}prefLabel", f"{_RDFS}label")
 _SYNONYMS = {
@@ -70,13 +71,10 @@ def rdf_syntax(head: str, suffix: str) -> str | None:
 def read_rdf(member: Member, syntax: str, reading: Reading) -> Ontology:
     facts = _gather(member, syntax, reading)
     typed = {subject: set(own.get(_TYPE, ())) for subject, own in facts.items() if not subject.startswith(_BLANK)}
-    # A thesaurus need not state the type that its properties imply.
-    implied = (*_PARENTS, f"{_SKOS}narrower", *_NAMES[:2])
     terms = {
         short_id(subject): _term(facts[subject], facts)
         for subject, types in typed.items()
-        if (types & _CLASSES or (not types and any(key in facts[subject] for key in implied)))
-        and not subject.startswith((_OWL, _RDFS, _SKOS, IN_OWL))
+        if _is_concept(types, facts[subject]) and not subject.startswith((_OWL, _RDFS, _SKOS, IN_OWL))
     }
     for subject in typed:
         for child in facts[subject].get(f"{_SKOS}narrower", ()):
@@ -87,6 +85,12 @@ def read_rdf(member: Member, syntax: str, reading: Reading) -> Ontology:
         logger.warning("%s: not fetching its %s. Merge them in first.", member.name, counted(len(imports), "import"))
     version = min(about.get(f"{_OWL}versionInfo") or about.get(f"{_OWL}versionIRI") or [""])
     return ontology_of(terms, member.name, origin_of(iri, version, member.path.stem, "rdf"))
+
+
+def _is_concept(types: set[str], own: dict[str, list[str]]) -> bool:
+    """A thesaurus need not state the type that its properties imply, and may use types of its own."""
+    other = types & _HEADERS or any(kind.endswith(("Property", "Collection")) for kind in types)
+    return bool(types & _CLASSES) or (not other and any(key in own for key in (*_PARENTS, *_NAMES[:2])))
 
 
 def _gather(member: Member, syntax: str, reading: Reading) -> Facts:
@@ -121,7 +125,8 @@ def _term(own: dict[str, list[str]], facts: Facts) -> Term:
         synonyms=[Synonym(text, scope) for predicate, scope in _SYNONYMS.items() for text in texts(predicate)],
         parents=[short_id(parent) for parent in values(*_PARENTS) if not parent.startswith(_BLANK)],
         definition=next((text for predicate in _DEFINITIONS for text in texts(predicate)), ""),
-        obsolete=any(value.lower() in ("true", "1") for value in values(f"{_OWL}deprecated")),
+        obsolete=_RETIRED in values(_TYPE)
+        or any(value.lower() in ("true", "1") for value in values(f"{_OWL}deprecated")),
     )
     for predicate, field in _REFERENCES.items():
         getattr(term, field).extend(map(short_id, values(predicate)))

@@ -10,7 +10,7 @@ from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.index import Index
 from retriever.index.search import Hit
-from retriever.ontology.concept import COMPOUND, Concept
+from retriever.ontology.concept import Concept
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.composites import halves
 from retriever.ranking.flags import Match, flags_of
@@ -93,7 +93,7 @@ def _targets(index: Index, concept: Concept, matched: list[Entry]) -> dict[str, 
     compound = [synonym for synonym in concept.synonyms if synonym.maps_to]
     texts = {entry.folded for entry in matched}
     same = [synonym for synonym in compound if fold(synonym.text) in texts]
-    if not same or any(entry.source != "example" and entry.scope != COMPOUND for entry in matched):
+    if not same or any(entry.source == "name" for entry in matched):
         return {}
     return target_details(index.catalog.concept, same[0].maps_to, same[0].maps_to_value)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,12 @@ class Record:
 
     def threshold(self, precision: float) -> float:
         """The lowest confidence from which unflagged answers had this precision, with a margin. Infinite if none."""
+        confidence, bounds = self._bounds
+        return float(confidence[bounds >= precision].min(initial=math.inf))
+
+    @cached_property
+    def _bounds(self) -> tuple[Floats, Floats]:
+        """Each confidence that could be a threshold, and the least precision that the answers from it on show."""
         confidence = np.array(self.confidence)
         order = np.argsort(-confidence, kind="stable")
         order = order[~np.array(self.flagged)[order] & (confidence[order] >= _LEAST_THRESHOLD)]
@@ -70,8 +77,8 @@ class Record:
         seen = np.cumsum(rows)
         # Repeats within a document stand or fall together, so they count for less (Kish's effective size).
         bounds = _lower_bound(np.cumsum(rows * np.array(self.right)[order]) / seen, seen**2 / np.cumsum(rows**2))
-        passes = (bounds >= precision) & (np.diff(confidence[order], append=-1) != 0)
-        return float(confidence[order][passes].min(initial=math.inf))
+        last = np.diff(confidence[order], append=-1) != 0
+        return confidence[order][last], bounds[last]
 
     def coverage(self, threshold: float) -> float:
         coded = (np.array(self.confidence) >= threshold) & ~np.array(self.flagged)

@@ -37,8 +37,8 @@ def numbered_table(source: Source, rows: Sequence[Row], columns: Sequence[Column
     cells = (first.cells + ("",) * width)[:width]
     if header is None:
         header = any(header_key(cells[places[c.role]]) in accepted_keys(replace(c, chosen=None)) for c in chosen)
-        if not header:
-            logger.warning("%s: line %d is read as data. If it is a header, give --header.", source.name, first.line)
+        taken, mend = ("a header", "not, give --no-header") if header else ("data", "a header, give --header")
+        logger.warning("%s: line %d is read as %s. If it is %s.", source.name, first.line, taken, mend)
     if len(first.cells) <= max(places.values()):
         raise RetrieverError(f"{source.name}, line {first.line}: the row has too few cells. Delete any title rows.")
     if (over := next((row for row in rows if extent(row) > len(first.cells)), None)) is not None:

@@ -12,9 +12,9 @@ from torch.nn import functional
 from retriever.contrastive.embedder import Embedder
 from retriever.encoders.convert import add_encoder
 from retriever.folding import fold
-from retriever.heads.classifier import CLASSIFIER, Classifier, classes_of
+from retriever.heads.classifier import Classifier, classes_of
 from retriever.progress import progress
-from retriever.store import Writer, read_manifest
+from retriever.store import Writer
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import DEPTH, StageData, scores_by_rank
 from retriever.training.job import Job
@@ -81,7 +81,7 @@ class ClassifierTrainee:
         )
         layer.bias.zero_()
         new = list(range(len(self._classes)))
-        if part := read_manifest(job.start.weights.root).parts.get(CLASSIFIER):
+        if part := job.start.classifier:
             before, rows = Classifier.open(part), {known: row for row, known in enumerate(classes_of(part))}
             kept, new = ([at for at in new if (self._classes[at] in rows) == known] for known in (True, False))
             theirs = [rows[self._classes[at]] for at in kept]

@@ -40,6 +40,10 @@ class StageData:
     exams: list[tuple[list[Question], list[Item]]]
     held: Sequence[Coded] = ()  # The examples behind FT's questions.
 
+    def terms_taught(self, recipe: Recipe) -> int:
+        """In OP. A contrastive encoder learns from the synonyms, and the other heads from the names too."""
+        return sum(len(corpus.items) - len(corpus.names) * (recipe.head == "contrastive") for corpus in self.corpora)
+
     @property
     def questions(self) -> list[Question]:
         return [question for questions, _ in self.exams for question in questions]

@@ -46,7 +46,7 @@ class Job:
             raise RetrieverError(
                 f"The {self.recipe.head} head learns one ontology's concepts, so it cannot use --pretrain-on."
             )
-        after_op = "op" in self.stages or any(stage["stage"] == "op" and stage["kept"] for stage in self.start.stages)
+        after_op = "op" in self.stages or bool(self._pretrainings)
         object.__setattr__(self, "recipe", self.recipe.settled(after_op=after_op))
 
     @cached_property
@@ -114,8 +114,15 @@ class Job:
             "examples": digests(self.examples) if stage == "ft" else [],
         }
 
+    @property
+    def _pretrainings(self) -> list[Mapping[str, Any]]:
+        """Those of the starting model with this head. A classifier's count only if its layer came along."""
+        if self.recipe.head == "classifier" and not self.start.classifier:
+            return []
+        stages = (stage for stage in self.start.stages if stage["stage"] == "op" and stage["kept"])
+        return [stage for stage in stages if stage["recipe"].get("head", "contrastive") == self.recipe.head]
+
     def _pretrained(self) -> bool:
-        stages = [stage for stage in self.start.stages if stage["kept"] and stage["ending"] != OUT_OF_TIME]
-        stages = [stage for stage in stages if stage["recipe"].get("head", "contrastive") == self.recipe.head]
-        had = {origin["sha256"] for stage in stages if stage["stage"] == "op" for origin in stage["ontologies"]}
+        whole = (stage for stage in self._pretrainings if stage["ending"] != OUT_OF_TIME)
+        had = {origin["sha256"] for stage in whole for origin in stage["ontologies"]}
         return all(ontology.origin.sha256 in had - {""} for ontology in self.ontologies)

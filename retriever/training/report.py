@@ -29,10 +29,8 @@ _SUBSETS = {"overall": "overall", "in": "IN", "out": "OUT"}
 
 
 def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
-    if data.stage == "op" and recipe.head != "contrastive":
-        material = counted(len(data.corpora[0].items), "term")
-    elif data.stage == "op":
-        material = counted(sum(len(corpus.items) - len(corpus.names) for corpus in data.corpora), "synonym")
+    if data.stage == "op":
+        material = counted(data.terms_taught(recipe), "synonym" if recipe.head == "contrastive" else "term")
     else:
         material = counted(len(data.corpora[0].mentions), "example")
     held = len(data.questions)

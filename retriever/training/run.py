@@ -15,7 +15,6 @@ from retriever.contrastive.objective import ContrastiveObjective
 from retriever.encoders.encoder import Encoder
 from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
-from retriever.heads.stored import head_part
 from retriever.index.index import Index
 from retriever.normalizer import Normalizer
 from retriever.ranking.fitting import thinned
@@ -157,10 +156,10 @@ class _Run:
         logger.info("Building the index with the trained model.")
         with writing(folder, {}, overwrite=True) as writer:
             self._trainee.save(writer, {"name": name, "warnings": []}, report.files(history, state.records))
-        manifest = read_manifest(folder)
-        inputs = Inputs(job.ontology, job.examples, job.coded, StoredModel.of(manifest), options.search, options.device)
-        if part := head_part(manifest):
-            contents = assemble_head(inputs, part, partial(self._held_out, last=last))
+        stored = StoredModel.of(read_manifest(folder))
+        inputs = Inputs(job.ontology, job.examples, job.coded, stored, options.search, options.device)
+        if stored.head:
+            contents = assemble_head(inputs, stored.head, partial(self._held_out, last=last))
         else:
             contents = assemble(inputs, held_out)
         Normalizer(contents).save(output, overwrite=options.overwrite)
@@ -177,7 +176,7 @@ class _Run:
         seconds, recipe = 60 * max_minutes, self._job.recipe
         if len(data) == 1:
             return seconds
-        op = recipe.op_epochs * sum(len(corpus.items) - len(corpus.names) for corpus in data[0].corpora)
+        op = recipe.op_epochs * data[0].terms_taught(recipe)
         ft = recipe.ft_epochs * len(data[1].corpora[0].mentions)
         for_op = seconds * min(2 / 3, op / (op + ft))
         return seconds + max(0.0, float(state.finished[0]["seconds"]) - for_op) if state.finished else for_op

@@ -12,12 +12,15 @@ def read(path, delimiter=","):
         return list(csv.DictReader((line for line in stream if not line.startswith("#")), delimiter=delimiter))
 
 
-def review(path, changes):
-    rows = [row | changes.get(at, {}) for at, row in enumerate(read(path))]
+def write(path, rows):
     with Path(path).open("w", encoding="utf-8", newline="") as stream:
         writer = csv.DictWriter(stream, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
+
+
+def review(path, changes):
+    write(path, [row | changes.get(at, {}) for at, row in enumerate(read(path))])
 
 
 @pytest.fixture
@@ -117,5 +120,84 @@ def test_sdtm_keeps_every_event_and_codes_only_the_accepted(run, index):
         ("Rash", "1002"),
     ]
     review("coded.csv", {0: {"llt_code": "2002"}})
+    assert "do not agree" in run("export", "coded.csv", "--index", "i", "--format", "sdtm", status=2).stderr
+    review("coded.csv", {0: {"llt_name": ""}})
     assert "2002 is not current" in run("export", "coded.csv", "--index", "i", "--format", "sdtm", status=2).stderr
     assert "index of MedDRA" in run("normalize", "--index", index, "x", "--format", "sdtm", status=2).stderr
+
+
+@pytest.fixture
+def sdtm(run, index):
+    terms = TERMS | {"1003": ("Nausea", 1, {"2003": "Queasy"}), "1004": ("Vomiting", 1, {"2004": "Throwing up"})}
+    run("build-index", write_files("meddra", meddra("9.0", terms)), "--model", index, "-o", "i")
+
+    def exported(rows, *, upgraded=False):
+        write(Path("reviewed.csv"), rows)
+        if upgraded:
+            run("upgrade", "reviewed.csv", "--index", "i", "-o", "upgraded.csv")
+        file = "upgraded.csv" if upgraded else "reviewed.csv"
+        run("export", file, "--index", "i", "--format", "sdtm", "--include-auto", "-o", "out.csv")
+        return sorted((row["part"], row["AELLT"]) for row in read("out.csv"))
+
+    return exported
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_sorting_filtering_and_upgrading_change_no_rows_coding(run, sdtm, upgraded):
+    Path("ae.csv").write_text(
+        "part,AETERM\n" + "".join(f"{n},head pain\n" for n in "abcde") + "f,nausea and vomiting\n"
+    )
+    run("normalize", "--index", "i", "-i", "ae.csv", "-o", "coded.csv", "--top-k", 2, "--split-composites")
+    edits = {3: {}, 4: {"concept_id": "2003|2004"}, 6: {"concept_id": "1002"}, 8: {}, 9: {}, 10: {}}
+    rows = [
+        row | {"decision": "accepted", **edits[at]} if at in edits else row for at, row in enumerate(read("coded.csv"))
+    ]
+    second = rows[1]["llt_name"]
+    reviewed = sorted(
+        [
+            ("b", second),
+            ("c", "Queasy"),
+            ("c", "Throwing up"),
+            ("d", "Rash"),
+            ("e", "Head pain"),
+            ("e", second),
+            ("f", ""),
+        ]
+    )
+    assert sdtm(sorted(rows, key=lambda row: row["rank"], reverse=True), upgraded=upgraded) == [
+        ("a", "Head pain"),
+        *reviewed,
+    ]
+    assert sdtm([row for row in rows if row["decision"] == "accepted"], upgraded=upgraded) == reviewed
+    assert sdtm([rows[0], rows[1] | {"decision": "uncodable"}], upgraded=upgraded) == [("a", "")]
+
+
+def test_a_source_code_is_never_the_target_and_a_reviewer_may_keep_one_target(omop, run):
+    Path("own.csv").write_text("code,text,target,decision\n2,x,1,accepted\n")
+    options = ("--index", "omop", "--format", "omop", "--code-column", "code", "--source-vocabulary", "V")
+    assert "no column of codes" in run("export", "own.csv", *options, status=2).stderr
+    other = {"1": "2", "2": "1"}[read("coded.csv")[1]["retriever_concept_id"]]
+    review("coded.csv", {1: {"retriever_concept_id": other}})
+    omop("export", "coded.csv", "--format", "omop", "-o", "map.csv")
+    assert [row["target_concept_id"] for row in read("map.csv") if row["source_code"] == "B 2"] == [other]
+    review("coded.csv", {1: {"retriever_concept_id": ""}})
+    assert "has no concept's id" in omop("export", "coded.csv", "--format", "omop", status=2).stderr
+
+
+def test_a_new_omop_release_with_other_targets_or_another_domain(omop, run, index):
+    changed = {
+        name: text.replace("12\t2\tMaps", "12\t5\tMaps").replace("history\tObservation", "history\tCondition")
+        for name, text in ATHENA.items()
+    }
+    run("upgrade", "coded.csv", write_files("new", changed), "--model", index, "-o", "new.csv")
+    rows = read("new.csv")
+    assert [row["upgrade_status"] for row in rows[:3]] == ["unchanged", "review", "moved"]
+    assert (rows[2]["upgrade_reasons"], rows[2]["retriever_maps_to_value"]) == ("other_domain", "1")
+
+
+def test_only_accepted_answers_become_examples(run, index, terms):
+    run("normalize", "--index", index, "zzz", "head pain", "-o", "coded.csv")
+    build = ("build-index", terms, "--model", index, "--examples", "coded.csv", "-o", "i")
+    assert "unreviewed answers" in run(*build, status=2).stderr
+    review("coded.csv", {0: {"decision": "accepted"}})
+    assert "1 example." in run(*build).stderr

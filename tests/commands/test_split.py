@@ -94,3 +94,19 @@ def test_any_rows_are_split_cleanly_or_refused(rows, disjoint):
         for e, own in zip(examples, concepts, strict=True)
     ]
     assert all(keys[a].isdisjoint(keys[b]) for a in sides.train for b in sides.test)
+
+
+@pytest.mark.parametrize(
+    ("disjoint", "rows"), [("concept", [("x", "C1+C2"), ("y", "C1")]), ("text", [("x|w", "1|2"), ("x", "1")])]
+)
+def test_a_part_of_a_composite_counts_as_shared(run, disjoint, rows):
+    write_rows("coded.csv", rows)
+    assert "cannot be split" in run("split", "coded.csv", "-o", "out", "--disjoint", disjoint, status=2).stderr
+
+
+def test_rows_with_no_label_are_neither_in_nor_out(run):
+    write_rows("coded.csv", [(f"t{n}", f"C{n}" * (n % 2)) for n in range(40)])
+    result = run("split", "coded.csv", "-o", "out", "--json")
+    assert (json.loads(result.stdout)["run_0"]["out_share"], "20 examples with no label" in result.stderr) == (1, True)
+    Path("empty.csv").write_text("text,concept\n")
+    assert "no rows" in run("split", "empty.csv", "-o", "none", status=2).stderr

@@ -75,9 +75,9 @@ def test_cadecs_layout(tmp_path, saving):
 def test_plain_brat_and_lines_that_fit_no_format(tmp_path):
     files = {
         "d.txt": "Hair loss (HL)",
-        "d.ann": "N1\tReference T1 HP:0001596\tAlopecia\nT1\tSign 11 13\tHL\nA1\tNegated T1\n",
+        "d.ann": "N1\tReference T1 HP:0001596\tAlopecia\nT1\t5HT-sign 11 13\tHL 9 | 1 |\nA1\tNegated T1\n",
     }
-    assert triples(write_files(tmp_path / "a", files)) == [("Hair loss", "HP:0001596", "d")]
+    assert triples(write_files(tmp_path / "a", files)) == [("Hair loss 9 | 1 |", "HP:0001596", "d")]
     with pytest.raises(RetrieverError, match=r"d\.ann, line 1: expected an id"):
         triples(write_files(tmp_path / "b", {"d.ann": "T1\tSign 11\n"}))
     with pytest.raises(RetrieverError, match="line 3: neither"):
@@ -122,7 +122,7 @@ def test_columns_by_number(tmp_path, delimiter, caplog):
         == read([("a", "b", "c"), *rows], header=True)
         == expected
     )
-    assert "read as data" not in caplog.text
+    assert ("read as data" in caplog.text, caplog.text.count("read as a header")) == (False, 1)
     assert (read(rows), "line 1 is read as data" in caplog.text) == (expected, True)
 
 

@@ -48,6 +48,13 @@ def test_rows_follow_their_concepts_into_another_release(train):
     assert "keeps the rows of 2 concepts, and 2 start anew" in said
     assert layer("new").weights[[1, 3]] == pytest.approx(layer("old").weights[[0, 2]], abs=1e-5)
     assert layer("new").bias == pytest.approx([0, layer("old").bias[0], 0, layer("old").bias[2]], abs=1e-6)
+    # Without its layer, the encoder does not count as pretrained.
+    jobs = (
+        Job(Ontology.load("old.csv"), [Example("x", "b")], (), find_encoder(m), PRESETS["classifier"])
+        for m in ("old", "bare")
+    )
+    Normalizer.build(Ontology.load("old.csv"), model="old").save("bare")
+    assert [job.stages for job in jobs] == [["ft"], ["op", "ft"]]
 
 
 def test_confidence_is_calibrated_on_validation_documents_and_on_a_sample(train, run, corpus):
@@ -65,6 +72,7 @@ def test_confidence_is_calibrated_on_validation_documents_and_on_a_sample(train,
     # Its encoder serves a plain index too, which takes neither the layer nor its calibration.
     run("build-index", corpus / "terms.csv", "--model", "trained", "--examples", "coded.csv", "-o", "plain")
     assert json.loads(run("info", "plain", "--json").stdout)["ranker"]["weights"]
+    assert find_encoder("plain").fingerprint != find_encoder("trained").fingerprint
 
 
 def test_a_query_imports_no_torch_and_what_does_not_apply_is_refused(train, run, terms):

@@ -101,3 +101,9 @@ def test_held_out_texts_validate_and_calibrate_a_generator(run, language_models,
     about = json.loads(run("info", "g", "--json").stdout)
     assert all(stage["best"]["score"] > stage["start"]["score"] for stage in about["training"])
     assert about["ranker"]["calibrated"] == "the validation documents: 24 coded texts"
+
+
+def test_a_long_text_and_a_long_name_are_cut_to_the_models_positions(language_models):
+    model, tokenizer = load_language_model(str(language_models["gpt2"]))
+    generator = Generator.of(model, Prompts(tokenizer, model.config, max_tokens=500), ["a" * 300], beams=1)
+    assert generator.guess(["b" * 300], None, 1)[0].concepts == [0]

@@ -87,7 +87,7 @@ SKOS = """\
 @prefix : <http://example.org/t/> .
 :scheme a s:ConceptScheme; s:prefLabel "Toys"@en .
 :a a s:Concept; s:prefLabel "pain"@en, "Weh"@de; s:altLabel "ache"@en; s:notation "007"; s:narrower :b .
-:b x:prefLabel [x:literalForm "headache"@en]; s:hiddenLabel "hedache"; s:broader :missing .
+:b a :Term; x:prefLabel [x:literalForm "headache"@en]; s:hiddenLabel "hedache"; s:broader :missing .
 """
 
 

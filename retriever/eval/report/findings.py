@@ -81,7 +81,11 @@ def concept_counts(examples: Sequence[Example], labels: Labels) -> Counter[str]:
 
 
 def of_evaluation(
-    normalizer: Normalizer, file: str, judged: Sequence[Judged], train: Sequence[Example] | None, by_cosine: bool
+    normalizer: Normalizer,
+    file: str,
+    judged: Sequence[Judged],
+    train: Sequence[Example] | None,
+    asked: Mapping[str, Any],
 ) -> Findings:
     ontology, contents = normalizer.ontology, normalizer._contents
     if train is None:
@@ -92,6 +96,10 @@ def of_evaluation(
     dataset = Dataset(file, trained, Counter(concept for row in rows for concept in row["gold"]))
     model, head = contents.stored.weights.settings["name"], describe(contents.head.part if contents.head else None)
     stages = "+".join(stage["stage"] for stage in contents.stored.stages if stage["kept"]) or "untrained"
-    meaning = f"{model}, {head['kind']} head, {stages}" + ", ranked by cosine" * by_cosine
+    decoding = {"constrained": not head["unconstrained"]} if "unconstrained" in head else {}
+    options = decoding | {name: value for name, value in asked.items() if value is not None}
+    meaning = "; ".join(
+        [f"{model}, {head['kind']} head, {stages}", *(f"{key}: {value}" for key, value in options.items())]
+    )
     name = PurePath(model).name
     return Findings(ontology, [dataset], [Series(name, "", file, file, [Answers(rows, trained)])], {name: meaning})

@@ -48,14 +48,15 @@ def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Findings:
 
 def _short_names(systems: Sequence[System]) -> dict[int, str]:
     """The model and the preset, with as many settings as it takes to tell the recipes apart."""
-    words = {}
-    for system in systems:
-        recipe = [] if system.recipe_name == "-" else system.recipe_name.split(",")
-        words[system.model, system.recipe_name] = [PurePath(system.model).name, *recipe]
-    names: dict[tuple[str, str], str] = {}
+    keys = {system.number: (system.model, system.recipe_name, system.recipe.pooling) for system in systems}
+    words = {
+        key: [PurePath(key[0]).name, *filter(None, [key[2]] if key[1] == "-" else key[1].split(","))]
+        for key in keys.values()
+    }
+    names: dict[tuple[str, str, str], str] = {}
     for key, own in words.items():
         others = [theirs for other, theirs in words.items() if other != key]
         depth = next((n for n in range(2, len(own)) if all(theirs[:n] != own[:n] for theirs in others)), len(own))
         name = " ".join(own[:depth])
         names[key] = f"{name} ({len(names) + 1})" if name in names.values() else name
-    return {system.number: names[system.model, system.recipe_name] for system in systems}
+    return {number: names[key] for number, key in keys.items()}

@@ -123,13 +123,11 @@ def _sides(dataset: Dataset) -> dict[str, Iterable[str]]:
 def _frequency(findings: Findings) -> Iterator[str]:
     for dataset in findings.datasets:
         series = findings.at_home(dataset)
-        fullest = max(series, key=lambda one: len(one.rows))
-        counts = [
-            _Number(
-                f"{sum(charts.in_bin(least)(answers, row) for answers in fullest.splits for row in answers.rows):,}"
-            )
-            for least in charts.FREQUENCIES
-        ]
+        rows = [(answers, row) for answers in max(series, key=lambda one: len(one.rows)).splits for row in answers.rows]
+        sizes = (
+            sum(row["weight"] for own, row in rows if charts.in_bin(least)(own, row)) for least in charts.FREQUENCIES
+        )
+        counts = [_Number(f"{size:,.0f}") for size in sizes]
         yield _heading(dataset.name)
         yield _table(("Training examples", *charts.FREQUENCIES.values()), [["Test rows", *counts]])
         yield charts.by_frequency(series)

@@ -1,0 +1,81 @@
+"""Answer concurrent requests together. Nothing waits for company: a batch is whatever came during the last one."""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Generic, TypeVar
+
+# A large request is answered this many texts at a time, so that small ones get their turn between.
+_SLICE = 512
+
+Options = TypeVar("Options", bound=Hashable)
+Answer = TypeVar("Answer")
+
+
+@dataclass
+class _Request(Generic[Options, Answer]):
+    texts: Sequence[str]
+    options: Options
+    future: Future[list[Answer]] = field(default_factory=Future)
+    answers: list[Answer] = field(default_factory=list)
+
+    def next_texts(self) -> Sequence[str]:
+        return self.texts[len(self.answers) : len(self.answers) + _SLICE]
+
+
+class Batcher(Generic[Options, Answer]):
+    def __init__(self, answer: Callable[[list[str], Options], list[Answer]]) -> None:
+        self._answer, self._closed = answer, False
+        self._waiting: deque[_Request[Options, Answer]] = deque()
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def submit(self, texts: Sequence[str], options: Options) -> Future[list[Answer]]:
+        request = _Request[Options, Answer](texts, options)
+        request.future.set_running_or_notify_cancel()
+        self._queue(request)
+        return request.future
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _queue(self, request: _Request[Options, Answer]) -> None:
+        with self._changed:
+            self._waiting.append(request)
+            self._changed.notify()
+
+    def _work(self) -> None:
+        while True:
+            groups: dict[Options, list[_Request[Options, Answer]]] = defaultdict(list)
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed)
+                if self._closed:
+                    return
+                count = 0
+                while self._waiting and count < 2 * _SLICE:
+                    request = self._waiting.popleft()
+                    groups[request.options].append(request)
+                    count += len(request.next_texts())
+            for options, requests in groups.items():
+                self._run(options, requests)
+
+    def _run(self, options: Options, requests: list[_Request[Options, Answer]]) -> None:
+        try:
+            answers = iter(self._answer([text for request in requests for text in request.next_texts()], options))
+        except Exception as error:  # noqa: BLE001 (it is raised again where each request waits)
+            for request in requests:
+                request.future.set_exception(error)
+            return
+        for request in requests:
+            request.answers += list(islice(answers, len(request.next_texts())))
+            if request.next_texts():
+                self._queue(request)
+            else:
+                request.future.set_result(request.answers)

@@ -1,0 +1,55 @@
+// Elements are made here, and text only ever enters them as text nodes.
+
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+export function say(text, isError = false) {
+  $("message").textContent = text;
+  $("message").className = isError ? "error" : "";
+}
+
+export const number = (value) => value.toLocaleString("en");
+export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export function percent(share) {
+  if (share === null || share === undefined) return "";
+  return share < 0.005 ? "<1%" : share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+}
+
+export function markSelected(list, chosen) {
+  for (const row of list.children) row.ariaSelected = row === chosen;
+  chosen?.scrollIntoView({ block: "nearest" });
+}
+
+// Show a dialog until its form is sent and `use` takes it without an error. Gives what `use` gave, or null if cancelled.
+export function ask(id, use) {
+  const dialog = $(id), form = dialog.querySelector("form"), error = form.querySelector(".error");
+  const send = form.querySelector(".primary");
+  let outcome = null;
+  if (error) error.textContent = "";
+  form.querySelector("[data-close]")?.addEventListener("click", () => dialog.close(), { once: true });
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    send.disabled = true;
+    try {
+      outcome = await use(Object.fromEntries(new FormData(form)));
+      dialog.close();
+    } catch (failure) {
+      error.textContent = failure.message;
+    } finally {
+      send.disabled = false;
+    }
+  };
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      document.activeElement?.blur();
+      resolve(outcome);
+    };
+  });
+}

@@ -1,0 +1,55 @@
+"""The bodies of requests, and the answer of /normalize."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from retriever.ranking.result import Result
+from retriever.service.limits import LONGEST_TEXT, MOST_TEXTS, MOST_TOP_K
+
+Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
+Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Question(_Body):
+    texts: Annotated[list[Text | None], Field(max_length=MOST_TEXTS, fail_fast=True)]
+    top_k: Annotated[int, Field(ge=1, le=MOST_TOP_K)] = 1
+    precision: Annotated[float, Field(gt=0, lt=1)] | None = None
+    split_composites: bool = False
+    restrict: dict[Literal["subtree", "class", "domain", "vocabulary"], Name | list[Name]] = {}
+
+
+class Answers(BaseModel):
+    results: list[Result]
+
+
+class Chosen(_Body):
+    concept_id: Name
+    llt_code: Name = ""
+    maps_to: Name = ""
+    maps_to_value: Name = ""
+
+
+class Proposed(_Body):
+    concept_id: Name | None = None
+    confidence: float | None = None
+
+
+class NewDecision(_Body):
+    reviewer: Reviewer
+    text: Text
+    source_code: Name = ""
+    decision: Literal["accepted", "uncodable", "review"] = "accepted"
+    concepts: Annotated[list[Chosen], Field(max_length=20)] = []
+    seen: Annotated[int, Field(description="The id of this text's latest entry in the log, or 0 if it has none.")] = 0
+    proposed: Proposed = Proposed()
+    file: Name = ""
+
+
+class Undo(_Body):
+    reviewer: Reviewer

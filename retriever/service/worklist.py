@@ -1,0 +1,116 @@
+"""An upload's items with their decisions: counted, listed a page at a time, and written out as a coded file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from retriever.datasets.decisions import Decision, joined
+from retriever.errors import RetrieverError
+from retriever.exchange.coded import coded_file
+from retriever.exchange.export import Export
+from retriever.exchange.results import answered, result_table
+from retriever.folding import fold
+from retriever.ranking.columns import ResultColumns
+from retriever.ranking.result import Result
+from retriever.service.desk import Desk
+from retriever.service.uploads import Upload
+from retriever.tables import Output, write_table
+
+SHOWN = {
+    "open": ("review", "no_match"),
+    "auto": ("auto",),
+    "decided": ("accepted", "uncodable"),
+    "all": ("review", "no_match", "auto", "accepted", "uncodable"),
+}
+_PAGE = 50
+
+
+@dataclass(frozen=True)
+class Worklist:
+    """The items that have their proposals, as they stand at one moment."""
+
+    desk: Desk
+    upload: Upload
+
+    @cached_property
+    def _proposals(self) -> Sequence[Result]:
+        return list(self.upload.proposals)
+
+    @cached_property
+    def _decisions(self) -> list[Decision | None]:
+        return self.desk.decisions_on(item.key for item in self.upload.items[: len(self._proposals)])
+
+    @cached_property
+    def _statuses(self) -> list[str]:
+        return [
+            (decision or result).decision for decision, result in zip(self._decisions, self._proposals, strict=True)
+        ]
+
+    def status(self) -> dict[str, Any]:
+        upload, rows = self.upload, Counter[str]()
+        for item, status in zip(upload.items, self._statuses, strict=False):
+            rows[status] += item.count
+        return {
+            "id": upload.folder.name,
+            "name": upload.about.name,
+            "columns": {role: upload.table.header[at] for role, at in upload.table.positions.items()},
+            "items": len(upload.items),
+            "done": upload.done,
+            "error": upload.error,
+            "notes": upload.notes,
+            "statuses": Counter(self._statuses),
+            "rows": rows,
+        }
+
+    def page(self, order: str, shown: str, query: str, start: int | None, way: str) -> list[dict[str, Any]]:
+        """The items "from", "after" or "before" the item `start` in this order. Deciding on some moves no other."""
+        numbers = list(range(len(self._proposals)))
+        if order == "uncertain":
+            numbers.sort(key=lambda number: self._proposals[number].confidence or 0.0)
+        at = numbers.index(start) if start is not None and start < len(numbers) else 0
+        words, items = fold(query).split(), self.upload.items
+        found = (
+            number
+            for number in (reversed(numbers[:at]) if way == "before" else numbers[at + (way == "after") :])
+            if self._statuses[number] in SHOWN[shown]
+            and all(word in " ".join(items[number].key).lower() for word in words)
+        )
+        return [self.item(number) for number in islice(found, _PAGE)][:: -1 if way == "before" else 1]
+
+    def item(self, number: int) -> dict[str, Any]:
+        item, proposal = self.upload.items[number], self._proposals[number]
+        # The entry is read first. If another comes between, a decision on this view is refused, not let through.
+        latest = self.desk.log.current.get(item.key)
+        (decision,) = self.desk.decisions_on([item.key])
+        return {
+            "number": number,
+            "text": item.text,
+            "source_code": item.key[0],
+            "count": item.count,
+            "status": (decision or proposal).decision,
+            "concept_name": joined(decision.concepts, "concept_name") if decision else proposal.concept_name,
+            "confidence": None if decision else proposal.confidence,
+            "seen": latest.id if latest else 0,
+            "decision": vars(decision) if decision else None,
+        }
+
+    def write(self, path: Path, format: str, export: Export | None) -> None:
+        """Every row of the file, with its decision or else its proposal."""
+        table, items = self.upload.table, self.upload.items
+        if len(self._proposals) < len(items):
+            raise RetrieverError("The file is still being coded. Download it when that is done.")
+        answers = {
+            item.key: self.desk.as_decided(proposal, decision) if decision else proposal
+            for item, proposal, decision in zip(items, self._proposals, self._decisions, strict=True)
+        }
+        empty = Result(text="", flags=("empty_text",))
+        results = [answers.get(self.upload.key(row), empty) for row in table.rows]
+        columns = ResultColumns(self.desk.normalizer._detail_columns(), None)
+        if export:
+            export.write(coded_file(result_table(table, results, columns)), self.desk.ontology, Output(path, format))
+        else:
+            write_table(Output(path, format), *answered(table, results, columns))
