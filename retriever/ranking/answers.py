@@ -83,19 +83,19 @@ def _candidate(index: Index, hit: Hit, query: Vectors) -> Candidate:
         details={
             **_current_llt(index, concept, entries, query),
             **concept.details,
-            **_targets(index, concept, entries),
+            **targets_of(index.catalog.concept, concept, entries),
         },
     )
 
 
-def _targets(index: Index, concept: Concept, matched: list[Entry]) -> dict[str, str]:
+def targets_of(term: Callable[[str], Concept], concept: Concept, matched: list[Entry]) -> dict[str, str]:
     """All that the matched name maps to, if that is more than its concept. An example of that name is no less so."""
     compound = [synonym for synonym in concept.synonyms if synonym.maps_to]
     texts = {entry.folded for entry in matched}
     same = [synonym for synonym in compound if fold(synonym.text) in texts]
     if not same or any(entry.source == "name" for entry in matched):
         return {}
-    return target_details(index.catalog.concept, same[0].maps_to, same[0].maps_to_value)
+    return target_details(term, same[0].maps_to, same[0].maps_to_value)
 
 
 def target_details(term: Callable[[str], Concept], maps_to: Sequence[str], values: Sequence[str]) -> dict[str, str]:

@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from retriever.folding import fold
+from retriever.index.entries import Entry
 from retriever.ontology.concept import Concept
 from retriever.ontology.hierarchy import children_of
+from retriever.ranking.answers import targets_of
 from retriever.ranking.result import Candidate, Result
 from retriever.service.desk import Asking, Desk
 
@@ -48,30 +50,32 @@ class Concepts:
         return {**candidate_json(candidate), "path": self.path(concept), "definition": concept.definition}
 
     def search(self, query: str, limit: int) -> list[dict[str, Any]]:
-        """The best by meaning, or by id; then terms that contain every word, the shortest first; then the next best."""
+        """An id or the very term; then terms that contain every word, the shortest first; then the best by meaning."""
         (ranked,) = self._desk.ask([query], Asking(top_k=limit, decided=False)).result()
         entries = self._desk.normalizer._contents.index.catalog.terms_containing(fold(query).split(), 10 * limit)
-        spelled = []
-        for entry in entries:
-            concept = self._ontology[entry.concept_id]
-            llt = concept.llt(entry.code or concept.id)
-            details = {**({"llt_code": llt.code, "llt_name": llt.text} if llt else {}), **concept.details}
-            matched = {"matched_text": entry.text, "matched_source": entry.source}
-            spelled.append(
-                Candidate(concept_id=concept.id, concept_name=concept.name, score=0.0, details=details, **matched)
-            )
-        if query in self._ontology:
-            concept = self._ontology[query]
-            matched = {"matched_text": concept.name, "matched_source": "name"}
-            first = [
-                Candidate(concept_id=query, concept_name=concept.name, score=1.0, details=concept.details, **matched)
-            ]
-        else:
-            first = list(ranked.candidates[:1])
+        by_id = [Entry(query, "name", self._ontology[query].name, "")] if query in self._ontology else []
+        is_term = "code" in ranked.flags or fold(ranked.matched_text or "") == fold(query)
+        spelled = (*map(self._of_entry, by_id), *ranked.candidates[:is_term], *map(self._of_entry, entries))
         found: dict[str, Candidate] = {}
-        for candidate in (*first, *spelled, *ranked.candidates):
+        for candidate in (*spelled, *ranked.candidates):
             found.setdefault(candidate.concept_id, candidate)
         return [self.placed(candidate) | {"score": None} for candidate in list(found.values())[:limit]]
+
+    def _of_entry(self, entry: Entry) -> Candidate:
+        concept = self._ontology[entry.concept_id]
+        llt = concept.llt(entry.code or concept.id)
+        return Candidate(
+            concept_id=concept.id,
+            concept_name=concept.name,
+            score=0.0,
+            matched_text=entry.text,
+            matched_source=entry.source,
+            details={
+                **({"llt_code": llt.code, "llt_name": llt.text} if llt else {}),
+                **concept.details,
+                **targets_of(self._ontology.term, concept, [entry]),
+            },
+        )
 
     @cached_property
     def _children(self) -> dict[str, list[str]]:

@@ -32,7 +32,7 @@ def test_32_clients_get_the_command_lines_answers(serve, run, meddra_index):
 
     assert service.call("/concepts?q=1002")["concepts"][0]["concept_id"] == "1002"
     (throb, *_) = service.call("/concepts?q=OBB+hea")["concepts"]
-    assert (throb["concept_name"], throb["path"]) == ("Headache", ["SOC 1", "HLGT 1", "HLT 1"])
+    assert (throb["details"]["llt_name"], throb["path"]) == ("Throbbing head", ["SOC 1", "HLGT 1", "HLT 1"])
     assert [child["concept_id"] for child in service.call("/concepts/9102")["children"]] == ["1002", "1004"]
     assert len(service.call("/concepts/1001")["synonyms"]) == 4
     assert (service.call("/health"), "/normalize" in service.call("/openapi.json")["paths"]) == ({"status": "ok"}, True)

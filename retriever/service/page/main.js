@@ -27,7 +27,7 @@ async function start() {
   index = await get("index");
   $("ontology").textContent = `${index.ontology} ${index.release}`;
   $("pick-llt").hidden = index.format !== "meddra";
-  $("reviewer").textContent = localStorage.getItem("reviewer") ?? "Sign in";
+  $("reviewer").textContent = localStorage.getItem("reviewer") ?? "Your name";
   const place = new URLSearchParams(location.hash.slice(1));
   for (const id of ["show", "order"]) {
     $(id).value = place.get(id);
@@ -72,7 +72,7 @@ async function reviewer(change = false) {
   if (change || !localStorage.getItem("reviewer")) {
     await ask("name-dialog", (form) => localStorage.setItem("reviewer", form.reviewer.trim()));
   }
-  $("reviewer").textContent = localStorage.getItem("reviewer") ?? "Sign in";
+  $("reviewer").textContent = localStorage.getItem("reviewer") ?? "Your name";
   return localStorage.getItem("reviewer");
 }
 

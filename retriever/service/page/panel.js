@@ -115,7 +115,7 @@ export class Panel {
     }));
   }
 
-  #describe({ text, count, source_code, status, decision, result }) {
+  #describe({ text, count, source_code, status, concept_name, decision, result }) {
     $("item").hidden = false;
     $("text").textContent = text || "(no text)";
     $("facts").textContent = [source_code && `Code ${source_code}`, counted(count, "row")].filter(Boolean).join(" · ");
@@ -123,7 +123,7 @@ export class Panel {
     $("standing").className = status;
     $("standing").textContent = decision
       ? `Decided by ${decision.reviewer}, ${new Date(decision.time).toLocaleString()}: ${what}`
-      : { auto: "Coded automatically.", no_match: "Nothing seems to fit." }[status] ?? "";
+      : { auto: `Coded automatically: ${concept_name}`, no_match: "Nothing seems to fit." }[status] ?? "";
     $("flags").replaceChildren(...(decision ? [] : result.flags).map((flag) => element("li", {}, FLAGS[flag] ?? flag)));
   }
 
@@ -155,7 +155,7 @@ export class Panel {
         line(details.llt_name && `LLT: ${details.llt_name} (${details.llt_code})`, "llt"),
         line(details.maps_to_names && `Maps to: ${details.maps_to_names.replaceAll("|", " + ")}`, "llt"),
         line(details.maps_to_value_names && `Value: ${details.maps_to_value_names.replaceAll("|", " + ")}`, "llt"),
-        line(concept.path?.slice(-4).join(" › ")),
+        line(concept.path?.slice(-3).join(" › ")),
         line(concept.definition, "definition"),
       ),
       element(
