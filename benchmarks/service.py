@@ -89,6 +89,7 @@ def page(port: int, texts: list[str], scratch: Path) -> None:
         tab.goto(f"http://127.0.0.1:{port}")
 
         def step(key: str) -> float:
+            tab.wait_for_function("item.hidden || 'seen' in item.dataset")
             before, start = tab.locator("#text").text_content(), time.perf_counter()
             tab.keyboard.press(key)
             tab.wait_for_function("was => item.ariaBusy === 'false' && text.textContent !== was", arg=before)

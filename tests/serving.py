@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 
 from releases import meddra
 
@@ -53,6 +54,13 @@ class Service:
             connection.close()
         assert response.status == status if status else response.status < 300, content
         return json.loads(content) if content and response.getheader("Content-Type") == "application/json" else content
+
+    def upload(self, data):
+        """Gives the file's path in the API, once it is coded."""
+        home = f"/files/{self.call('/files?name=texts.csv', data)['id']}"
+        while (status := self.call(home))["done"] < status["items"]:
+            time.sleep(0.01)
+        return home
 
     def answer(self, text, **options):
         return self.call("/normalize", {"texts": [text], **options})["results"][0]

@@ -77,6 +77,7 @@ class DecisionLog:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path, self._lock = path, threading.RLock()
         self.history: list[Decision] = []
+        self._by_id: dict[int, Decision] = {}
         self.current: dict[Key, Decision] = {}
         with self._explained():
             if not create and not path.is_file():
@@ -115,7 +116,7 @@ class DecisionLog:
                 decision = Decision(
                     **{name: json.loads(v) if name in _JSON else v for name, v in zip(names, row, strict=True)}
                 )
-                self.current[decision.key] = decision
+                self._by_id[decision.id] = self.current[decision.key] = decision
                 self.history.append(decision)
 
     def append(self, decision: Decision, seen: int) -> Decision:
@@ -131,14 +132,13 @@ class DecisionLog:
                 statement = f"INSERT INTO decisions ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
                 added = self._connection.execute(statement, tuple(values.values())).lastrowid
             self.refresh()
-            return next(entry for entry in reversed(self.history) if entry.id == added)
+            return self._by_id[added or 0]
 
     def undo(self, decision_id: int, reviewer: str) -> Decision:
         """Let what held before that decision hold again, if nothing else has come since."""
         with self._lock:
             self.refresh()
-            made = next((entry for entry in self.history if entry.id == decision_id and not entry.undoes), None)
-            if made is None:
+            if (made := self._by_id.get(decision_id)) is None or made.undoes:
                 raise RetrieverError(f"The log has no decision {decision_id} to undo.")
             if (latest := self.current[made.key]).origin != made.id:
                 raise Conflict(latest)
@@ -147,10 +147,12 @@ class DecisionLog:
             restored = replace(state, reviewer=reviewer, undoes=made.id, restores=earlier.origin if earlier else None)
             return self.append(restored, latest.id)
 
+    def as_made(self, entry: Decision) -> Decision:
+        """The decision that an undo restored, with its own reviewer and time. Any other entry is itself."""
+        return self._by_id[entry.origin]
+
     def standing(self) -> list[Decision]:
-        """The decisions that hold, each as it was first made."""
-        by_id = {entry.id: entry for entry in self.history}
-        return sorted((by_id[e.origin] for e in self.current.values() if e.decision != "review"), key=lambda e: e.id)
+        return sorted((self.as_made(e) for e in self.current.values() if e.decision != "review"), key=lambda e: e.id)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -171,5 +173,8 @@ class LogFailure(RetrieverError):
 
 
 def joined(concepts: Iterable[Mapping[str, str]], column: str) -> str:
+    """One cell for several concepts: a piece for each or, of OMOP's targets, all that any of them has."""
     cells = [concept.get(column, "") for concept in concepts]
+    if column.startswith("maps_to"):
+        return "|".join(dict.fromkeys(piece for cell in cells for piece in cell.split("|") if piece))
     return "|".join(cells) if any(cells) else ""

@@ -23,7 +23,8 @@ _CODING = {
     "domain": ("domain_id",),
     "release": ("meddra_version",),
 }
-_OTHERS = ("decision", "confidence", "maps_to", "maps_to_value", "part", "part_text", "rank")
+_TARGETS = ("maps_to", "maps_to_value")
+_OTHERS = ("decision", "confidence", *_TARGETS, "part", "part_text", "rank")
 # With these begin the columns that `normalize` and `upgrade` add.
 _OPENINGS = (["part", "parttext"], ["conceptid", "conceptname", "score"], ["upgradestatus"])
 
@@ -39,6 +40,12 @@ class Finding:
     confidence: str = ""
     maps_to: tuple[str, ...] = ()
     maps_to_value: tuple[str, ...] = ()
+
+    @property
+    def keeps_targets(self) -> bool:
+        """Whether its ids are among its OMOP targets, and were not typed over by a list of others."""
+        ids, names = self.coding.label.split("|"), self.coding.name.split("|")
+        return any(one.strip() in self.maps_to for one in ids) and len(ids) in (1, len(names))
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,8 @@ def _chosen(table: Table, ranks: dict[int, Finding]) -> Finding:
     candidates = [ranks[rank] for rank in sorted(ranks)]
     if len(accepted := [finding for finding in candidates if finding.decision == "accepted"]) > 1:
         cells = ("|".join(own) if any(own) else "" for own in zip(*(astuple(f.coding) for f in accepted), strict=True))
-        return Finding(accepted[0].row, accepted[0].text, Coding(*cells), "accepted")
+        targets = (tuple(dict.fromkeys(i for f in accepted for i in getattr(f, name))) for name in _TARGETS)
+        return Finding(accepted[0].row, accepted[0].text, Coding(*cells), "accepted", "", *targets)
     if reviewed := accepted or [finding for finding in candidates if finding.decision == "uncodable"]:
         return reviewed[0]
     if 1 not in ranks:
@@ -124,6 +132,6 @@ def _finding(table: Table, row: Row) -> Finding:
 
     if (decision := cell("decision").lower()) not in ("", *DECISIONS):
         raise RetrieverError(f"{table.name}, line {row.line}: the decision must be {', '.join(DECISIONS)} or empty.")
-    targets = (tuple(filter(None, cell(field).split("|"))) for field in ("maps_to", "maps_to_value"))
+    targets = (tuple(filter(None, cell(field).split("|"))) for field in _TARGETS)
     coding = Coding(*map(cell, _CODING))
     return Finding(row, cell("part_text") or cell("text"), coding, decision, cell("confidence"), *targets)

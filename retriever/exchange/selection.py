@@ -81,8 +81,8 @@ def select(coded: CodedFile, ontology: Ontology, *, include_auto: bool) -> Selec
                 own = [_target(coding, ontology, labels, where) for coding in codings]
                 if len(own) == 1 and finding.coding.name and not _is_named(own[0].concept, finding.coding.name):
                     misnamed.append(finding.row.line)
-                elif len(own) == 1 and own[0].concept.id in finding.maps_to:
-                    own = _all_targets(finding, ontology, where)
+                elif finding.keeps_targets:
+                    own = [*_all_targets(finding, ontology, where), *own]
                 targets += own
         reviewed = all(finding.decision in _REVIEWED for finding in findings)
         confidence = findings[0].confidence if len(findings) == 1 and not reviewed else ""

@@ -27,7 +27,8 @@ _LONGEST_CODE, _LONGEST_VOCABULARY, _LONGEST_DESCRIPTION = 50, 20, 255
 
 def check(ontology: Ontology, code_column: str | None, vocabulary: str | None) -> None:
     if not code_column or not vocabulary:
-        raise RetrieverError("SOURCE_TO_CONCEPT_MAP needs --code-column and --source-vocabulary.")
+        lacking = ["--code-column"] * (not code_column) + ["--source-vocabulary"] * (not vocabulary)
+        raise RetrieverError(f"SOURCE_TO_CONCEPT_MAP needs {' and '.join(lacking)}.")
     if len(vocabulary) > _LONGEST_VOCABULARY:
         raise RetrieverError(f"OMOP allows a --source-vocabulary of up to {_LONGEST_VOCABULARY} characters.")
     if "vocabulary_id" not in next(iter(ontology)).details:

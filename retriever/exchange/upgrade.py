@@ -62,9 +62,11 @@ def _change(finding: Finding, releases: Releases) -> Change:
     change, new = releases.change(finding.text, finding.coding), releases.new
     if change.status == "review" or not _maps_together(finding, new):
         return change
-    concept = new[change.targets[0].concept_id]
-    if all((s.maps_to, s.maps_to_value) != (finding.maps_to, finding.maps_to_value) for s in concept.synonyms):
-        return Change("review", ("other_targets",), suggestions=(concept.id,))
+    targets, values = set(finding.maps_to), set(finding.maps_to_value)
+    ids = tuple(target.concept_id for target in change.targets)
+    names = [s for i in ids for s in new[i].synonyms if targets >= set(s.maps_to) and values >= set(s.maps_to_value)]
+    if {i for name in names for i in (*name.maps_to, *name.maps_to_value)} != targets | values:
+        return Change("review", ("other_targets",), suggestions=ids)
     return change
 
 
@@ -72,7 +74,7 @@ def _maps_together(finding: Finding, new: Ontology) -> bool:
     """Whether the row stands for all its OMOP targets. It does not if another of them was typed over its id."""
     label, name = finding.coding.label, fold(finding.coding.name)
     others = (new[i].name for i in finding.maps_to if i != label and i in new)
-    return label in finding.maps_to and name not in map(fold, others)
+    return finding.keeps_targets and name not in map(fold, others)
 
 
 def _columns(ontology: Ontology, targets: Sequence[Target]) -> dict[str, Cell]:

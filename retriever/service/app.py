@@ -10,6 +10,7 @@ from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
+from starlette.requests import ClientDisconnect
 
 from retriever.datasets.decisions import Conflict, Decision, LogFailure
 from retriever.errors import RetrieverError
@@ -33,7 +34,7 @@ def make_app(desk: Desk, token: str | None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
-        exception_handlers={RetrieverError: _refuse, RequestValidationError: _refuse_form},
+        exception_handlers={RetrieverError: _refuse, RequestValidationError: _refuse_form, ClientDisconnect: _hang_up},
     )
     concepts, origin = Concepts(desk), desk.ontology.origin
 
@@ -104,6 +105,10 @@ async def _refuse(_: Request, error: RetrieverError) -> Response:
     if isinstance(error, Conflict):
         return JSONResponse({"detail": str(error), "latest": vars(error.latest) if error.latest else None}, 409)
     return JSONResponse({"detail": str(error)}, 503 if isinstance(error, LogFailure) else 400)
+
+
+async def _hang_up(_: Request, error: ClientDisconnect) -> Response:
+    return Response(status_code=400)
 
 
 async def _refuse_form(request: Request, error: RequestValidationError) -> Response:

@@ -58,6 +58,20 @@ class Desk:
         self._catch_up()
         return [own.get(code) if (own := self._holding.get(text)) else None for code, text in keys]
 
+    def checked(self, key: Key, result: Result) -> Result:
+        """An automatic answer, unless the log speaks against it. That one is for review."""
+        if result.decision != "auto":
+            return result
+        with self._lock:
+            same = list(self._holding.get(key[1], {}).values())
+            matched = self._holding.get(fold(result.matched_text or "")) if result.matched_source == "example" else None
+            vouched = {c["concept_id"] for decision in (matched or {}).values() for c in decision.concepts}
+        latest = self.log.current.get(key)
+        reopened = latest is not None and not (latest.undoes and not latest.restores)
+        disputed = any(joined(decision.concepts, "concept_id") != result.concept_id for decision in same)
+        withdrawn = matched is not None and result.concept_id not in vouched
+        return replace(result, decision="review") if reopened or disputed or withdrawn else result
+
     def coding(self, concept_id: str, llt_code: str = "", maps_to: str = "", maps_to_value: str = "") -> dict[str, str]:
         """A chosen concept with its result columns, as the log keeps it."""
         if concept_id not in self.ontology:
@@ -122,7 +136,7 @@ class Desk:
                 if before := self._holding[text].pop(code, None):
                     self._unlearned[before.origin] = before, False
                 if decision.decision != "review" and self._fits(decision):
-                    self._holding[text][code] = decision
+                    self._holding[text][code] = self.log.as_made(decision)
                     self._unlearned[decision.origin] = decision, True
                 self._read += 1
 
@@ -144,11 +158,11 @@ class Desk:
 
     def _overruled(self, result: Result, asking: Asking) -> Result:
         """The decision on the text itself or, failing that, one on which all its source codes agree."""
+        text = fold(result.text)
         with self._lock:
-            own = dict(self._holding.get(fold(result.text), {}))
+            own = dict(self._holding.get(text, {})) if text else {}
         decisions = [own[""]] if "" in own else list(own.values())
-        if len({(d.decision, joined(d.concepts, "concept_id")) for d in decisions}) != 1:
-            return result
-        if asking.restriction and joined(decisions[0].concepts, "concept_id") != result.concept_id:
-            return replace(result, decision="review" if result.decision == "auto" else result.decision)
+        meanings = {joined(decision.concepts, "concept_id") for decision in decisions}
+        if len(meanings) != 1 or (asking.restriction and meanings != {result.concept_id}):
+            return self.checked(("", text), result)
         return self.as_decided(result, decisions[0])

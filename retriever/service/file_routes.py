@@ -44,7 +44,7 @@ def file_routes(desk: Desk, concepts: Concepts) -> APIRouter:
         code_column: Optional = None,
         count_column: Optional = None,
         sheet: Optional = None,
-        encoding: Optional = None,
+        encoding: Annotated[str | None, Query(pattern=r"^[\w -]{0,40}$")] = None,
     ) -> dict[str, str]:
         """The body is the file itself."""
         about = About(

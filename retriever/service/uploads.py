@@ -1,6 +1,7 @@
 """Files under review. Each is kept as it came, with the index's proposals, so that work survives a restart."""
 
 import json
+import logging
 import re
 import secrets
 import shutil
@@ -24,6 +25,8 @@ from retriever.service.limits import LONGEST_TEXT
 from retriever.service.notes import caught
 from retriever.tables import Column, Row, Table, TableOptions
 from retriever.tables.archives import Member
+
+logger = logging.getLogger(__name__)
 
 _ABOUT, _DATA, _PROPOSALS = "about.json", "upload", "proposals.json"
 _TEXTS_AT_ONCE = 128
@@ -162,7 +165,11 @@ def _read(about: About, data: bytes) -> Table:
         Column("count", _COUNTS, about.count_column, "the field Count column", required=False),
     ]
     table = read_corpus(Member.of_bytes(about.name, data), columns, TableOptions(about.sheet, about.encoding))
-    return replace(table, positions={role.removeprefix("source_"): at for role, at in table.positions.items()})
+    positions = {role.removeprefix("source_"): at for role, at in table.positions.items()}
+    cells = (table.cell(row, "count").strip() for row in table.rows)
+    if "count" in positions and not about.count_column and not any(map(_COUNT.fullmatch, cells)):
+        logger.info("The column %r holds no numbers, so each row counts once.", table.header[positions.pop("count")])
+    return replace(table, positions=positions)
 
 
 def _result(saved: dict[str, Any]) -> Result:

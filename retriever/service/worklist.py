@@ -37,12 +37,13 @@ class Worklist:
     upload: Upload
 
     @cached_property
-    def _proposals(self) -> Sequence[Result]:
-        return list(self.upload.proposals)
+    def _decisions(self) -> list[Decision | None]:
+        return self.desk.decisions_on(item.key for item in self.upload.items[: len(self.upload.proposals)])
 
     @cached_property
-    def _decisions(self) -> list[Decision | None]:
-        return self.desk.decisions_on(item.key for item in self.upload.items[: len(self._proposals)])
+    def _proposals(self) -> Sequence[Result]:
+        rows = zip(self._decisions, self.upload.items, self.upload.proposals, strict=False)
+        return [self.desk.checked(item.key, proposal) for _, item, proposal in rows]
 
     @cached_property
     def _statuses(self) -> list[str]:
@@ -82,10 +83,12 @@ class Worklist:
         return [self.item(number) for number in islice(found, _PAGE)][:: -1 if way == "before" else 1]
 
     def item(self, number: int) -> dict[str, Any]:
-        item, proposal = self.upload.items[number], self._proposals[number]
+        item = self.upload.items[number]
+        self.desk.log.refresh()
         # The entry is read first. If another comes between, a decision on this view is refused, not let through.
         latest = self.desk.log.current.get(item.key)
         (decision,) = self.desk.decisions_on([item.key])
+        proposal = self.desk.checked(item.key, self.upload.proposals[number])
         return {
             "number": number,
             "text": item.text,

@@ -58,7 +58,8 @@ def test_bad_requests_get_their_cause_and_other_origins_nothing(serve):
         ("/concepts/nothing", None, {}, 404, "no concept"),
         ("/files/..%2F..", None, {}, 404, ""),
         ("/files?name=a.csv", b"a,b\n1,2\n", {}, 400, "Its headers are 'a', 'b'"),
-        ("/files?name=a.csv", b"text,count\nx,many\n", {}, 400, "line 2: 'count' must hold a whole number"),
+        ("/files?name=a.csv", b"text,count\ny,1\nx,many\n", {}, 400, "line 3: 'count' must hold a whole number"),
+        ("/files?name=a.csv&encoding=a%00", b"text", {}, 422, "encoding"),
         ("/decisions", {"reviewer": " ", "text": "x"}, {}, 422, "reviewer"),
         ("/decisions", {"reviewer": "A", "text": "x"}, {}, 400, "at least one concept"),
         (
@@ -113,9 +114,7 @@ def test_requests_that_wait_share_a_batch_and_a_long_one_lets_others_through():
 def test_source_codes_are_reviewed_one_by_one_with_the_files_own_counts(serve):
     service = serve()
     data = b'sourceCode,sourceName,sourceFrequency\nA,zzz,"1,200"\nB,zzz,3\nA,ZZZ,1\n,,9\nC,rash,5.0\n'
-    home = f"/files/{service.call('/files?name=codes.csv', data)['id']}"
-    while service.call(home)["done"] < 3:
-        time.sleep(0.01)
+    home = service.upload(data)
     items = service.call(f"{home}/items?show=all")
     assert [(item["source_code"], item["count"]) for item in items] == [("A", 1201), ("C", 5), ("B", 3)]
     service.decide("zzz", "1003", source_code="A")
@@ -123,5 +122,8 @@ def test_source_codes_are_reviewed_one_by_one_with_the_files_own_counts(serve):
     lines = service.call(f"{home}/download?format=sssom&source_vocabulary=V").decode().splitlines()
     assert [line.split("\t")[0:4:3] for line in lines if line.startswith("V:")] == [["V:A", "MEDDRA:1003"]]
     assert len(service.call(f"{home}/download?format=jsonl").splitlines()) == 5
+    service.call(home, method="DELETE")
+    home = service.upload(b"AETERM,Frequency\nzzz,INTERMITTENT\n")
+    assert "holds no numbers" in service.call(home)["notes"][0]
     service.call(home, method="DELETE")
     assert (service.call("/files"), list(Path("log.sqlite.files").iterdir())) == ([], [])

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from releases import meddra, write_files
+from releases import ATHENA, meddra, write_files
 from serving import TERMS
 
 from retriever import Normalizer
@@ -112,3 +112,31 @@ def test_a_newer_log_and_another_database_are_refused_and_left_alone(run, meddra
         assert message in run("serve", "--index", meddra_index, "--decisions", name, "--port", 0, status=2).stderr
         assert Path(name).read_bytes() == before
     assert "does not exist" in run("decisions", "none.db", status=2).stderr
+
+
+def test_what_the_log_speaks_against_is_not_auto(serve):
+    service = serve()
+    wobbly, rash = service.decide("wobbly", "1002"), service.decide("rash", "1002", reviewer="B")
+    service.decide("headache", decision="uncodable", source_code="X")
+    service.decide("", "1001", source_code="Y")
+    home = service.upload(b"text\nwobbly\nrash\nheadache\nnausea\n")
+    service.call(f"/decisions/{wobbly['id']}/undo", {"reviewer": "A"})
+    reopened = service.decide("rash", decision="review", seen=rash["id"])
+    assert [item["status"] for item in service.call(f"{home}/items?show=all")] == ["review", "review", "review", "auto"]
+    assert [service.answer(text)["decision"] for text in ("rash", " ")] == ["review", "no_match"]
+    service.call(f"/decisions/{reopened['id']}/undo", {"reviewer": "A"})
+    assert service.call(f"{home}/items/1")["decision"]["reviewer"] == "B"
+
+
+def test_a_concept_beside_a_compound_name_costs_none_of_its_targets(serve, run, index):
+    run("build-index", write_files("athena", ATHENA), "--model", index, "-o", "omop")
+    both, valued = {"concept_id": "2", "maps_to": "1|2"}, {"concept_id": "3", "maps_to": "3", "maps_to_value": "1"}
+    service = serve(index="omop")
+    service.decide("a", both, "5", source_code="A")
+    service.decide("b", "5", valued, source_code="B")
+    service.decide("c", {"concept_id": "2", "maps_to": "2|5"}, status=400)
+    run("upgrade", "log.sqlite", "--index", "omop", "-o", "upgraded.csv")
+    for file in ("log.sqlite", "upgraded.csv"):
+        lines = run("export", file, "--index", "omop", "--format", "sssom", "--code-column", "source_code").stdout
+        rows = [line.split("\t") for line in lines.splitlines() if line.startswith("source:")]
+        assert sorted(row[0][-1] + row[3][-1] + row[2][5] for row in rows) == ["A1b", "A2b", "A5b", "B1r", "B3b", "B5b"]

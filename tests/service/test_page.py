@@ -31,7 +31,7 @@ def page():
 
 
 def on(page, text):
-    expect(page.locator("#item[aria-busy=false] #text")).to_have_text(text)
+    expect(page.locator("#item[aria-busy=false][data-seen] #text")).to_have_text(text)
 
 
 def press(page, *keys):
@@ -95,7 +95,11 @@ def test_the_whole_flow(page, serve):
     expect(page.locator("#flags")).to_contain_text("several findings")
     find(page, "queasy", "Nausea")
     press(page, "a")
+    find(page, "1001", "Headache")
+    press(page, "a", "a")
+    expect(page.locator("#added")).to_have_text("Enter accepts: Nausea (Queasy)")
     find(page, "1002", "Rash")
+    expect(page.locator("#added")).to_have_text("Enter accepts: Nausea (Queasy) + Rash (Rash)")
     press(page, "Enter")
 
     on(page, HOSTILE)
@@ -113,6 +117,7 @@ def test_the_whole_flow(page, serve):
     press(page, "Enter")
     expect(page.locator("#message")).to_contain_text("B changed this text")
     expect(page.locator("#standing")).to_contain_text("Decided by B")
+    on(page, "head thumpss")
     press(page, "j")
     on(page, "=1+1")
 
@@ -162,3 +167,38 @@ def test_a_long_list_comes_a_page_at_a_time_behind_a_token(page, serve):
     expect(page.locator("#items [role=option]")).to_have_count(11)
     press(page, "Enter", "f")
     expect(page.locator("#nothing")).to_be_visible()
+
+
+def test_no_key_acts_on_what_was_not_seen(page, serve):
+    service, held = serve(), []
+    page.add_init_script("localStorage.setItem('reviewer', 'A')")
+    page.clock.install()
+    page.goto(service.url)
+    upload(page, "text,count\nzq one,3\nzq two,2\nzq three,1\n")
+    on(page, "zq one")
+    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 5)
+    press(page, "Enter")
+    expect(page.locator("#item[aria-busy=false] #text")).to_have_text("zq two")
+    press(page, "Enter")  # Before a quarter of a second has passed.
+    page.clock.resume()
+
+    on(page, "zq two")
+    press(page, "c", "2", "a", "3")
+    choice = page.locator("#added").text_content()
+    expect(page.locator("#message")).to_contain_text("Coding again")
+    expect(page.locator("#coding")).to_be_hidden()
+    assert (page.locator("#added").text_content(), choice.count(" + ")) == (choice, 1)
+
+    page.route("**/items/2?*", lambda route: held.append(route))  # noqa: PLW0108 (Playwright cannot wrap a built-in)
+    with page.expect_request("**/items/2?*"):
+        press(page, "j")
+    press(page, "2")
+    held[0].continue_()
+    on(page, "zq three")
+    press(page, "Enter")
+    expect(page.locator("#message")).to_contain_text("Check your choice")
+    assert [service.answer(text)["decision"] == "accepted" for text in ("zq one", "zq two", "zq three")] == [
+        True,
+        False,
+        False,
+    ]

@@ -1,7 +1,6 @@
 import re
 import shlex
 import shutil
-import time
 from pathlib import Path
 
 from serving import Service
@@ -21,9 +20,7 @@ DECISIONS = {
 
 def review(arguments):
     with Service(*arguments) as service:
-        home = f"/files/{service.call('/files?name=reports.csv', Path('reports.csv').read_bytes())['id']}"
-        while service.call(home)["done"] < 20:
-            time.sleep(0.01)
+        home = service.upload(Path("reports.csv").read_bytes())
         assert DECISIONS.keys() <= {item["text"] for item in service.call(f"{home}/items")}
         for text, names in DECISIONS.items():
             ids = [service.call(f"/concepts?q={name}")["concepts"][0]["concept_id"] for name in names]

@@ -2,6 +2,17 @@
 
 import { ask } from "./dom.js";
 
+// The service's messages name the command line's options.
+const FIELDS = {
+  "--encoding": "Encoding",
+  "--sheet": "Sheet",
+  "--source-vocabulary": "a Source vocabulary",
+  "--code-column": "a file that was uploaded with a Code column",
+  "--include-auto": "“Include the auto rows”",
+};
+
+export const inPageTerms = (text) => text.replace(/--[a-z-]+/g, (option) => FIELDS[option] ?? option);
+
 let askingForToken = null;
 
 export async function request(path, { method = "GET", query = {}, json, body } = {}) {
@@ -22,7 +33,7 @@ export async function request(path, { method = "GET", query = {}, json, body } =
   }
   if (!response.ok) {
     const answer = await response.json().catch(() => ({ detail: `The service failed with status ${response.status}.` }));
-    throw Object.assign(new Error(answer.detail), { status: response.status });
+    throw Object.assign(new Error(inPageTerms(answer.detail)), { status: response.status });
   }
   return response;
 }

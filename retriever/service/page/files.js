@@ -1,6 +1,6 @@
 // Uploading and downloading, and how far a file has come.
 
-import { request } from "./api.js";
+import { inPageTerms, request } from "./api.js";
 import { $, ask, counted, element, number, say } from "./dom.js";
 
 const STATUSES = ["accepted", "uncodable", "auto", "review", "no_match"];
@@ -27,7 +27,7 @@ export function download(file, ontologyFormat) {
     const link = element("a", { href: URL.createObjectURL(await response.blob()), download: name });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-    say([`Downloaded ${name}.`, ...JSON.parse(response.headers.get("X-Notes"))].join(" "));
+    say([`Downloaded ${name}.`, ...JSON.parse(response.headers.get("X-Notes")).map(inPageTerms)].join(" "));
   });
 }
 

@@ -9,10 +9,10 @@ export class List {
   items = [];
   at = -1;
   #asked = 0;
+  isStale = false;  // The file was coded again, so the next step fetches the list anew.
 
-  constructor(onSelect, guarded) {
-    this.onSelect = onSelect;
-    this.guarded = guarded;
+  constructor(onLeave, onSelect, guarded) {
+    Object.assign(this, { onLeave, onSelect, guarded });
   }
 
   get current() {
@@ -22,10 +22,11 @@ export class List {
   // `start` is an item's number. The answer to a call that a later one has overtaken is dropped.
   async load(file, start, way = "from") {
     const asked = ++this.#asked;
+    this.onLeave();
     const view = { show: $("show").value, order: $("order").value, q: $("filter").value };
     const items = await get(`files/${file}/items`, { ...view, start, way });
     if (asked !== this.#asked) return;
-    Object.assign(this, { file, items, fromStart: way === "before" ? items.length < PAGE : start === undefined });
+    Object.assign(this, { file, items, isStale: false, fromStart: way === "before" ? items.length < PAGE : start === undefined });
     this.#draw();
     if (!items.length && start !== undefined) return this.load(file);
     return this.select(way === "before" ? items.length - 1 : 0);
@@ -33,6 +34,7 @@ export class List {
 
   async move(step) {
     const next = this.at + step;
+    if (this.isStale && this.current && step > 0) return this.load(this.file, this.current.number, "after");
     if (next >= 0 && next < this.items.length) return this.select(next);
     if (step < 0) return this.fromStart ? undefined : this.load(this.file, this.items[0].number, "before");
     return this.load(this.file, this.items.at(-1)?.number, this.items.length ? "after" : "from");

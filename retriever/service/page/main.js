@@ -15,19 +15,19 @@ const guarded = (work) => async (...given) => {
 };
 
 const panel = new Panel();
-const list = new List(async (listed) => {
+const list = new List(() => panel.close(), async (listed) => {
   const item = await panel.open(file, listed);
   if (item) list.update(item);
   const place = { file, show: $("show").value, order: $("order").value, ...(list.current && { at: list.current.number }) };
   history.replaceState(null, "", `#${new URLSearchParams(place)}`);
 }, guarded);
-let index, file, fileName, saving = false, poll, reloadWhenCoded = false;
+let index, file, fileName, saving = false, poll, reviewerName = localStorage.getItem("reviewer");
 
 async function start() {
   index = await get("index");
   $("ontology").textContent = `${index.ontology} ${index.release}`;
   $("pick-llt").hidden = index.format !== "meddra";
-  $("reviewer").textContent = localStorage.getItem("reviewer") ?? "Your name";
+  $("reviewer").textContent = reviewerName ?? "Your name";
   const place = new URLSearchParams(location.hash.slice(1));
   for (const id of ["show", "order"]) {
     $(id).value = place.get(id);
@@ -37,6 +37,7 @@ async function start() {
 }
 
 async function openFile(wanted, at) {
+  panel.close();
   const files = await get("files");
   const label = ({ name, uploaded }) => `${name} (${new Date(uploaded).toLocaleDateString()})`;
   $("file").replaceChildren(...files.map((one) => element("option", { value: one.id }, label(one))));
@@ -61,30 +62,27 @@ async function refreshTally(wasCoding = false) {
   showTally(status);
   if (status.error) say(status.error, true);
   if (coding) poll = setTimeout(guarded(() => refreshTally(true)), 500);
-  if ((wasCoding && !list.current) || (reloadWhenCoded && !coding)) {
-    reloadWhenCoded &&= coding;
-    await list.load(file, list.current?.number);
-  }
+  list.isStale ||= wasCoding && !coding;
+  if (wasCoding && !list.current) await list.load(file);
   return status;
 }
 
+// Each tab keeps the name that it shows.
 async function reviewer(change = false) {
-  if (change || !localStorage.getItem("reviewer")) {
-    await ask("name-dialog", (form) => localStorage.setItem("reviewer", form.reviewer.trim()));
-  }
-  $("reviewer").textContent = localStorage.getItem("reviewer") ?? "Your name";
-  return localStorage.getItem("reviewer");
+  if (change || !reviewerName) reviewerName = (await ask("name-dialog", (form) => form.reviewer.trim())) ?? reviewerName;
+  if (reviewerName) localStorage.setItem("reviewer", ($("reviewer").textContent = reviewerName));
+  return reviewerName;
 }
 
-// One write at a time, so that a key that is pressed twice cannot decide on a text that was never seen.
-async function write(work) {
+// One write at a time. If someone else has come between, their decision on that item is shown.
+async function write(number, work) {
   if (saving) return;
   saving = true;
   try {
     const name = await reviewer();
     if (name) await work(name);
   } catch (error) {
-    if (error.status === 409) await list.select(list.at);
+    if (error.status === 409) await reveal(number);
     throw error;
   } finally {
     saving = false;
@@ -92,14 +90,15 @@ async function write(work) {
   await refreshTally();
 }
 
+const reveal = async (number) => list.reveal(await get(`files/${file}/items/${number}`));
 const undoable = () => JSON.parse(sessionStorage.getItem(`undo ${file}`) ?? "[]");
 const setUndoable = (steps) => sessionStorage.setItem(`undo ${file}`, JSON.stringify(steps.slice(-500)));
 
 function decide(decision) {
-  if (!panel.ready) return;
+  if (saving || !panel.mayDecide()) return;
   const { item } = panel, concepts = decision === "accepted" ? panel.chosen() : [];
   if (decision === "review" && !item.decision) return;
-  return write(async (name) => {
+  return write(item.number, async (name) => {
     const { text, source_code, seen, result: { concept_id, confidence } } = item;
     const made = await post("decisions", {
       ...{ reviewer: name, text, source_code, seen, decision, concepts, file: fileName },
@@ -116,7 +115,7 @@ function decide(decision) {
 function undo() {
   const steps = undoable(), last = steps.pop();
   if (!last) return say("There is nothing to undo. r reopens a decided text.");
-  return write(async (name) => {
+  return write(last.number, async (name) => {
     try {
       const made = await post(`decisions/${last.id}/undo`, { reviewer: name });
       say(`Undid the decision on “${made.text}”.`);
@@ -125,7 +124,7 @@ function undo() {
       throw error;
     }
     setUndoable(steps);
-    await list.reveal(await get(`files/${file}/items/${last.number}`));
+    await reveal(last.number);
   });
 }
 
@@ -137,7 +136,6 @@ function cycle(id) {
 async function recode() {
   await request(`files/${file}/recode`, { method: "POST" });
   say("Coding again, with what was decided since.");
-  reloadWhenCoded = true;
   await refreshTally(true);
 }
 
@@ -153,11 +151,11 @@ const WITH_A_FILE = {
   x: () => decide("uncodable"),
   r: () => decide("review"),
   u: undo,
-  a: () => panel.ready && panel.toggleAdded(),
-  l: () => panel.ready && panel.pickLlt(),
-  ArrowDown: () => panel.move(1),
-  ArrowUp: () => panel.move(-1),
-  ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8, 9].map((key) => [key, () => panel.ready && panel.select(key - 1)])),
+  a: () => panel.whenReady(() => panel.toggleAdded()),
+  l: () => panel.whenReady(() => panel.pickLlt()),
+  ArrowDown: () => panel.whenReady(() => panel.move(1)),
+  ArrowUp: () => panel.whenReady(() => panel.move(-1)),
+  ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8, 9].map((key) => [key, () => panel.whenReady(() => panel.select(key - 1))])),
   ...Object.fromEntries(["j", "ArrowRight"].map((key) => [key, () => list.move(1)])),
   ...Object.fromEntries(["k", "ArrowLeft"].map((key) => [key, () => list.move(-1)])),
   "/": () => $("search").select(),

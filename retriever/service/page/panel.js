@@ -20,26 +20,44 @@ const FLAGS = {
   empty_text: "There is no text.",
 };
 
+// A text must stand this long before a key can decide on it, so that a key that is hit twice decides once.
+const GLANCE_MS = 250;
+
 export class Panel {
   item = null;
   #shown = [];
   #at = 0;
   #added = new Map();
   #asked = 0;
+  #missedKey = false;
 
-  // Whether what is on the screen is what a key would act on.
-  get ready() {
-    return this.item !== null && $("item").ariaBusy === "false";
+  // Do this only if what is on the screen is what it would act on.
+  whenReady(work) {
+    this.#missedKey = this.item === null || $("item").ariaBusy !== "false";
+    return this.#missedKey ? undefined : work();
+  }
+
+  mayDecide() {
+    if (this.item === null || $("item").ariaBusy !== "false" || !("seen" in $("item").dataset)) return false;
+    if (!this.#missedKey) return true;
+    this.#missedKey = false;
+    say("A key came while the candidates were loading. Check your choice, and press again.", true);
+    return false;
   }
 
   get #selected() {
     return this.#shown[this.#at];
   }
 
-  async open(file, listed) {
-    const asked = ++this.#asked;
+  close() {
     this.item = null;
     $("item").ariaBusy = true;
+    delete $("item").dataset.seen;
+    return ++this.#asked;
+  }
+
+  async open(file, listed) {
+    const asked = this.close();
     $("nothing").hidden = Boolean(listed);
     if (!listed) return void ($("item").hidden = true);
     const item = await get(`files/${file}/items/${listed.number}`);
@@ -55,7 +73,9 @@ export class Panel {
     const others = item.result.candidates.filter((one) => !decided.some((own) => own.concept_id === one.concept_id));
     this.candidates = [...decided, ...others];
     this.#describe(item);
-    this.endSearch();
+    setTimeout(() => this.item === item && ($("item").dataset.seen = ""), GLANCE_MS);
+    if (document.activeElement === $("search")) await this.search($("search").value);
+    else this.endSearch();
     return item;
   }
 
@@ -78,6 +98,8 @@ export class Panel {
     if (at < 0 || at >= this.#shown.length) return;
     this.#at = at;
     markSelected($("candidates"), $("candidates").children[at]);
+    const named = ({ concept_name, details }) => concept_name + (details.llt_name ? ` (${details.llt_name})` : "");
+    $("added").textContent = this.#added.size ? `Enter accepts: ${this.#chosen.map(named).join(" + ")}` : "";
   }
 
   move(step) {
@@ -86,14 +108,25 @@ export class Panel {
 
   toggleAdded() {
     const concept = this.#selected;
-    if (concept && !this.#added.delete(concept.concept_id)) this.#added.set(concept.concept_id, concept);
-    this.#show(this.#shown, this.#at);
+    if (!concept) return;
+    if (!this.#added.delete(concept.concept_id)) this.#added.set(concept.concept_id, concept);
+    else if (this.#added.size) {
+      // The selected concept is accepted too, so the selection moves to one that stays.
+      const [stays] = this.#added.values(), at = this.#shown.findIndex((one) => one.concept_id === stays.concept_id);
+      return at < 0 ? this.#show([stays, ...this.#shown]) : this.select(at);
+    }
+    this.select(this.#at);
   }
 
   async pickLlt() {
     const concept = this.#selected;
     if (!concept) return;
-    const { synonyms } = await get(`concepts/${encodeURIComponent(concept.concept_id)}`);
+    const { item } = this;
+    $("item").ariaBusy = true;
+    const { synonyms } = await get(`concepts/${encodeURIComponent(concept.concept_id)}`).finally(() => {
+      if (this.item === item) $("item").ariaBusy = false;
+    });
+    if (this.item !== item) return;
     const llts = synonyms.filter((llt) => llt.code && llt.current).sort((a, b) => a.text.localeCompare(b.text));
     if (!llts.length) return say("This concept has no LLTs.");
     const choice = $("llt-dialog").querySelector("select");
@@ -103,14 +136,18 @@ export class Panel {
     $("llt-title").textContent = `The current LLTs of ${concept.concept_name}`;
     const llt = await ask("llt-dialog", (form) => llts.find((one) => one.code === form.llt));
     if (llt) concept.details = { ...concept.details, llt_code: llt.code, llt_name: llt.text };
+    if (this.#added.has(concept.concept_id)) this.#added.set(concept.concept_id, concept);
     this.#show(this.#shown, this.#at);
+  }
+
+  get #chosen() {
+    const selected = this.#selected;
+    return [...this.#added.values(), ...(selected && !this.#added.has(selected.concept_id) ? [selected] : [])];
   }
 
   // As the service takes them.
   chosen() {
-    const concepts = new Map(this.#added);
-    if (this.#selected) concepts.set(this.#selected.concept_id, this.#selected);
-    return [...concepts.values()].map(({ concept_id, details: { llt_code, maps_to, maps_to_value } }) => ({
+    return this.#chosen.map(({ concept_id, details: { llt_code, maps_to, maps_to_value } }) => ({
       ...{ concept_id, llt_code, maps_to, maps_to_value },
     }));
   }
@@ -129,10 +166,9 @@ export class Panel {
 
   #show(concepts, at = 0) {
     this.#shown = concepts;
-    const names = [...this.#added.values()].map((concept) => concept.concept_name);
-    $("added").textContent = names.length ? `Added: ${names.join(" + ")}` : "";
     $("candidates").replaceChildren(...concepts.map((concept, place) => this.#row(concept, place)));
     this.#at = 0;
+    $("added").textContent = "";
     this.select(at);
     $("item").ariaBusy = false;
   }
