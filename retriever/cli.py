@@ -1,6 +1,7 @@
 """The `retriever` command. Each subcommand is imported only when it is used."""
 
 import logging
+import os
 from importlib import import_module
 from typing import Any
 
@@ -60,6 +61,8 @@ class _Group(click.Group):
             logger.setLevel(level)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        # After a product, numpy's threads would spin for 0.1 s on the cores that the encoder needs. Read on import.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
         # On Windows click expands "*", "~" and "%NAME%" in arguments, and ours are users' texts.
         return super().main(*args, **{"windows_expand_args": False, **kwargs})
 

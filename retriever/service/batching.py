@@ -1,4 +1,4 @@
-"""Answer concurrent requests together. Nothing waits for company: a batch is whatever came during the last one."""
+"""Answer concurrent requests together. A batch is whatever came during the last one, so a lone query never waits."""
 
 import threading
 from collections import defaultdict, deque
@@ -10,6 +10,10 @@ from typing import Generic, TypeVar
 
 # A large request is answered this many texts at a time, so that small ones get their turn between.
 _SLICE = 512
+# Many clients would split into two groups that take turns, and small batches cost more for each text. So after a batch
+# of several short requests, the next waits this long at most for their clients to come back.
+_SECONDS_FOR_EACH = 0.001
+_MOST_SECONDS = 0.025
 
 Options = TypeVar("Options", bound=Hashable)
 Answer = TypeVar("Answer")
@@ -65,6 +69,14 @@ class Batcher(Generic[Options, Answer]):
                     count += len(request.next_texts())
             for options, requests in groups.items():
                 self._run(options, requests)
+            if (answered := sum(map(len, groups.values()))) > 1 and count < _SLICE // 4:
+                self._await_company(answered)
+
+    def _await_company(self, answered: int) -> None:
+        with self._changed:
+            expected = len(self._waiting) + answered
+            patience = min(_MOST_SECONDS, _SECONDS_FOR_EACH * expected)
+            self._changed.wait_for(lambda: len(self._waiting) >= expected or self._closed, patience)
 
     def _run(self, options: Options, requests: list[_Request[Options, Answer]]) -> None:
         try:
