@@ -65,6 +65,10 @@ class Hardware:
         agreed: T = broadcast_object_list([value])[0]
         return agreed
 
+    def mean(self, value: torch.Tensor) -> float:
+        """Over the processes, each of which may have only its share of a loss."""
+        return float(self.accelerator.reduce(value.detach(), "mean"))
+
     def once(self, work: Callable[[], T]) -> T:
         """Run `work` in the first process. The others wait, and get its result or its error."""
         result, message = None, None

@@ -181,7 +181,7 @@ class Loop:
         torch.manual_seed(hash((recipe.seed, state.step, self._hardware.rank)))
         self._objective.train(recipe.dropout)
         loss = shared(self._task.prepare(plan[state.position]))
-        if not math.isfinite(value := loss.item()):
+        if not math.isfinite(value := self._hardware.mean(loss)):
             raise self._diverged(f"The loss became {value}")
         self._hardware.accelerator.backward(self._scaler.scale(loss))
         self._scaler.unscale_(self._optimizer)
