@@ -99,15 +99,21 @@ def _long_tail(findings: Findings) -> Iterator[str]:
         total = dataset.train + dataset.test
         rare = sum(count < 5 for count in total.values())
         yield (
-            f"<p>{escape(dataset.name)} has {counted(len(total), 'concept')} of the ontology's "
-            f"{len(findings.ontology):,}, and {rare / len(total):.0%} of them have fewer than five rows.</p>"
+            f"<p>{escape(dataset.name)}: training and test together have {counted(len(total), 'concept')} of the "
+            f"ontology's {len(findings.ontology):,}, and {rare / len(total):.0%} of them have fewer than five rows.</p>"
         )
     yield charts.long_tail(findings.datasets)
 
 
 def _overlap(findings: Findings) -> Iterator[str]:
     yield "<p>The concepts that two sets share, and their share of those of the row. Of several splits, the first.</p>"
-    sets = {f"{d.name} {side}": set(own) for d in findings.datasets for side, own in _sides(d).items() if own}
+    several = len(findings.datasets) > 1
+    sets = {
+        f"{d.name} {side}" if several else side: set(own)
+        for d in findings.datasets
+        for side, own in _sides(d).items()
+        if own
+    }
 
     def shared(ours: set[str], theirs: set[str]) -> _Number:
         share = len(ours & theirs) / len(ours)
