@@ -12,7 +12,7 @@ from retriever.normalizer import Normalizer
 from retriever.ontology.changes import STATUSES, Change, Releases
 from retriever.ontology.labels import Target
 from retriever.ontology.ontology import Ontology
-from retriever.ranking.answers import detail_columns, target_details
+from retriever.ranking.answers import detail_columns, llt_details, target_details
 from retriever.tables import Cell, merge_headers
 
 
@@ -82,7 +82,6 @@ def _columns(ontology: Ontology, targets: Sequence[Target]) -> dict[str, Cell]:
     values = []
     for target in targets:
         concept = ontology[target.concept_id]
-        llt = concept.llt(target.code)
-        own = {"llt_code": llt.code, "llt_name": llt.text} if llt else {}
+        own = llt_details(concept.llt(target.code))
         values.append({"concept_id": concept.id, "concept_name": concept.name, **own, **concept.details})
     return {column: joined(values, column) for own in values for column in own}

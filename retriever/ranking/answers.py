@@ -10,7 +10,7 @@ from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.index import Index
 from retriever.index.search import Hit
-from retriever.ontology.concept import Concept
+from retriever.ontology.concept import Concept, Synonym
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.composites import halves
 from retriever.ranking.flags import Match, flags_of
@@ -88,14 +88,21 @@ def _candidate(index: Index, hit: Hit, query: Vectors) -> Candidate:
     )
 
 
+def own_entries(concept_id: str, entries: dict[int, Entry]) -> dict[int, Entry]:
+    return {row: entry for row, entry in entries.items() if entry.concept_id == concept_id}
+
+
+def llt_details(llt: Synonym | None) -> dict[str, str]:
+    return dict(zip(_LLT_COLUMNS, (llt.code, llt.text), strict=True)) if llt else {}
+
+
 def targets_of(term: Callable[[str], Concept], concept: Concept, matched: list[Entry]) -> dict[str, str]:
     """All that the matched name maps to, if that is more than its concept. An example of that name is no less so."""
-    compound = [synonym for synonym in concept.synonyms if synonym.maps_to]
-    texts = {entry.folded for entry in matched}
-    same = [synonym for synonym in compound if fold(synonym.text) in texts]
-    if not same or any(entry.source == "name" for entry in matched):
+    compound = (synonym for synonym in concept.synonyms if synonym.maps_to)
+    same = next((s for s in compound if fold(s.text) in (entry.folded for entry in matched)), None)
+    if same is None or any(entry.source == "name" for entry in matched):
         return {}
-    return target_details(term, same[0].maps_to, same[0].maps_to_value)
+    return target_details(term, same.maps_to, same.maps_to_value)
 
 
 def target_details(term: Callable[[str], Concept], maps_to: Sequence[str], values: Sequence[str]) -> dict[str, str]:

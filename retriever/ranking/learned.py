@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from retriever.index.entries import Entry
 from retriever.index.search import Hit
-from retriever.ranking.answers import flag_answers, result_of
+from retriever.ranking.answers import flag_answers, own_entries, result_of
 from retriever.ranking.cosine import ordered_by_cosine
 from retriever.ranking.evidence import weigh
 from retriever.ranking.queries import Queries
@@ -34,7 +33,7 @@ def rank_by_model(
     same = queries.view.entries(queries.texts)
     found = [
         [
-            Hit(entries[row].concept_id, score, {row: entries[row]} | _own(entries[row], same_text))
+            Hit(entries[row].concept_id, score, {row: entries[row]} | own_entries(entries[row].concept_id, same_text))
             for row, score in zip(own_rows, scores, strict=False)
             if row >= 0
         ]
@@ -55,10 +54,6 @@ def rank_by_model(
         decision = "no_match" if nothing else "auto" if sure and not result.flags else "review"
         results.append(replace(result, confidence=confidence, decision=decision))
     return results, evidence.features["lexical"].max(axis=1).tolist()
-
-
-def _own(entry: Entry, same_text: dict[int, Entry]) -> dict[int, Entry]:
-    return {row: other for row, other in same_text.items() if other.concept_id == entry.concept_id}
 
 
 def _fill(found: Sequence[list[Hit]], queries: Queries, top_k: int) -> None:

@@ -13,7 +13,7 @@ from retriever.index.index import Index
 from retriever.index.search import QUERIES_AT_ONCE, Hit
 from retriever.index.spelling import is_abbreviation
 from retriever.progress import progress
-from retriever.ranking.answers import flag_answers, result_of
+from retriever.ranking.answers import flag_answers, own_entries, result_of
 from retriever.ranking.calibration import Curve, Record, Signals, log_odds
 from retriever.ranking.model import Model
 from retriever.ranking.queries import Queries
@@ -53,7 +53,7 @@ def rank_by_scorer(scorer: Scorer, curve: Curve, asked: Queries, top_k: int, thr
     for guesses, same in zip(guessed, asked.view.entries(asked.texts), strict=True):
         hits = []
         for row, chance in zip(index.names[list(guesses.concepts)].tolist(), guesses.chances, strict=True):
-            own = {at: entry for at, entry in same.items() if entry.concept_id == names[row].concept_id}
+            own = own_entries(names[row].concept_id, same)
             hits.append(Hit(names[row].concept_id, min(chance, 0.999999), own | {row: names[row]}))
         found.append(hits)
     rows = np.array([next(iter(hits[0].entries)) if hits else 0 for hits in found])

@@ -8,7 +8,7 @@ from retriever.folding import fold
 from retriever.index.entries import Entry
 from retriever.ontology.concept import Concept
 from retriever.ontology.hierarchy import children_of
-from retriever.ranking.answers import targets_of
+from retriever.ranking.answers import llt_details, targets_of
 from retriever.ranking.result import Candidate, Result
 from retriever.service.desk import Asking, Desk
 
@@ -71,7 +71,7 @@ class Concepts:
             matched_text=entry.text,
             matched_source=entry.source,
             details={
-                **({"llt_code": llt.code, "llt_name": llt.text} if llt else {}),
+                **llt_details(llt),
                 **concept.details,
                 **targets_of(self._ontology.term, concept, [entry]),
             },

@@ -13,7 +13,7 @@ from retriever.errors import RetrieverError
 from retriever.folding import fold
 from retriever.normalizer import Normalizer
 from retriever.ontology.restriction import Restriction
-from retriever.ranking.answers import target_details
+from retriever.ranking.answers import llt_details, target_details
 from retriever.ranking.result import Candidate, Result
 from retriever.service.batching import Batcher
 from retriever.wording import counted
@@ -81,7 +81,7 @@ class Desk:
         if llt_code or concept.llt(concept.id):
             if not (llt := concept.llt(llt_code or concept.id)) or not llt.current:
                 raise RetrieverError(f"{llt_code or concept.id!r} is not a current LLT of {concept.name}.")
-            columns |= {"llt_code": llt.code, "llt_name": llt.text}
+            columns |= llt_details(llt)
         columns |= concept.details
         if maps_to or maps_to_value:
             targets = tuple(tuple(filter(None, cell.split("|"))) for cell in (maps_to, maps_to_value))
