@@ -7,7 +7,7 @@ import harness  # noqa: F401 (it switches telemetry off)
 
 from retriever import Ontology
 from retriever.encoders.checkpoints import DEFAULT_MODEL
-from retriever.encoders.finding import find_encoder
+from retriever.encoders.resolve import find_encoder
 from retriever.index.building import Plan, build_index
 from retriever.ranking.fitting import fit_to_ontology
 from retriever.ranking.model import Model

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from retriever.cores import usable_cores
+from retriever.runtime.cores import usable_cores
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each start would compile whatever was installed uncompiled.

@@ -10,8 +10,8 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer
 
-from retriever.cores import usable_cores
 from retriever.encoders.onnx_backend import GRAPH, TOKENIZER, open_session
+from retriever.runtime.cores import usable_cores
 
 _SIZE = 768
 _REPEATS = 20

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retriever import Ontology
 from retriever.datasets.table import Layout, read_examples
-from retriever.folding import fold
+from retriever.language.folding import fold
 
 
 def recombined(real: Iterable[str], seed: int = 0) -> Iterator[str]:

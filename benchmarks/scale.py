@@ -25,7 +25,7 @@ from retriever import Normalizer
 from retriever.encoders.stored import DTYPES
 from retriever.index.search import ROUNDING
 from retriever.index.spelling import Spelling
-from retriever.store import read_manifest
+from retriever.io.store import read_manifest
 
 QUERIES = 2000
 

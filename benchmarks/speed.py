@@ -19,7 +19,7 @@ from speed_peers import System, ask, peers_of, start_up
 from retriever import Normalizer, Ontology
 from retriever.datasets.coding import resolve_labels
 from retriever.datasets.table import Layout, read_examples
-from retriever.encoders.finding import find_encoder
+from retriever.encoders.resolve import find_encoder
 from retriever.encoders.stored import DTYPES
 from retriever.ontology.labels import Labels
 

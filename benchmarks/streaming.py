@@ -13,7 +13,7 @@ from measuring import measured
 from recombined import real_mentions, recombined
 
 from retriever.datasets.table import Layout, read_texts
-from retriever.tables import plan_output, write_table
+from retriever.io.tables import plan_output, write_table
 
 _STAND_IN = """
 from retriever import Normalizer, Result

@@ -18,7 +18,7 @@ PARTS = ("formats", "pubtator", "umls")
 READER = """
 import json, resource, sys, time
 from retriever import Ontology
-import retriever.ontology.detection, scipy.sparse.csgraph
+import retriever.ontology.readers.detection, scipy.sparse.csgraph
 peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 before, start = peak(), time.perf_counter()
 for line in open(sys.argv[1], encoding="utf-8"):

@@ -18,8 +18,8 @@ from retriever import Ontology
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.checkpoints import DEFAULT_MODEL
-from retriever.encoders.finding import find_encoder
 from retriever.encoders.loading import open_folder
+from retriever.encoders.resolve import find_encoder
 from retriever.training.contrastive_task import ContrastiveTrainee
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import fine_tuning_data

@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from retriever.engine.result import Candidate, Result
     from retriever.errors import RetrieverError
     from retriever.normalizer import Normalizer
     from retriever.ontology.concept import Concept, Synonym
     from retriever.ontology.ontology import Ontology
-    from retriever.ranking.result import Candidate, Result
 
 __all__ = ["Candidate", "Concept", "Normalizer", "Ontology", "Result", "RetrieverError", "Synonym"]
 
 # Imported on first use, so that `retriever --help` does not wait for numpy.
 _HOMES = {
-    "Candidate": "ranking.result",
+    "Candidate": "engine.result",
     "Concept": "ontology.concept",
     "Normalizer": "normalizer",
     "Ontology": "ontology.ontology",
-    "Result": "ranking.result",
+    "Result": "engine.result",
     "RetrieverError": "errors",
     "Synonym": "ontology.concept",
 }

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from retriever.errors import RetrieverError
-from retriever.progress import say
+from retriever.runtime.progress import say
 
 _COMMANDS = (
     "build-index",

@@ -9,29 +9,29 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from retriever.assembly import Contents, Inputs, assemble, assemble_in
 from retriever.datasets.coding import Coded, code_examples, report
 from retriever.datasets.example import ExampleLike, as_examples, as_text
 from retriever.encoders.checkpoints import DEFAULT_MODEL
-from retriever.encoders.finding import find_encoder
+from retriever.encoders.resolve import find_encoder
 from retriever.encoders.stored import resolve_device
+from retriever.engine.building import Contents, Inputs, assemble, assemble_in
+from retriever.engine.pipeline import Pipeline
+from retriever.engine.result import Result
+from retriever.engine.splitting import split_composites as with_parts
 from retriever.errors import RetrieverError
-from retriever.folding import fold
 from retriever.index import changes
 from retriever.index.entries import check_sources
 from retriever.index.index import SEARCHES, Allowed
-from retriever.limits import MAX_TEXT_CHARACTERS, MAX_TOP_K
+from retriever.io.store import read_consistently, read_manifest, writing
+from retriever.language.folding import fold
 from retriever.ontology.concept import Origin
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ontology.restriction import Restriction, as_restriction, permitted
 from retriever.ranking.calibration import DEFAULT_PRECISION
-from retriever.ranking.pipeline import Pipeline
 from retriever.ranking.queries import View
-from retriever.ranking.result import Result
 from retriever.ranking.sample import usable_questions
-from retriever.ranking.splitting import split_composites as with_parts
-from retriever.store import read_consistently, read_manifest, writing
+from retriever.runtime.limits import MAX_TEXT_CHARACTERS, MAX_TOP_K
 
 logger = logging.getLogger(__name__)
 

@@ -9,16 +9,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from retriever.cores import limit_threads
+from retriever.batch.answering import Request, kinds_of
+from retriever.batch.chunks import rows_at_once
 from retriever.errors import RetrieverError
+from retriever.io.store import MANIFEST, Manifest, read_consistently
+from retriever.io.tables import Batch, merge_headers
+from retriever.io.tables.columnar import arrow_table
+from retriever.io.tables.headers import listed
+from retriever.io.tables.parquet import repeated
 from retriever.normalizer import Normalizer
-from retriever.store import MANIFEST, Manifest, read_consistently
-from retriever.streaming.answering import Request, kinds_of
-from retriever.streaming.chunks import rows_at_once
-from retriever.tables import Batch, merge_headers
-from retriever.tables.columnar import arrow_table
-from retriever.tables.headers import listed
-from retriever.tables.parquet import repeated
+from retriever.runtime.cores import limit_threads
 
 try:
     from pyspark import SparkContext, SparkFiles, TaskContext

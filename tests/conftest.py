@@ -9,7 +9,7 @@ from samples import TERMS, write_bert, write_corpus, write_language_model
 from retriever import Normalizer, Ontology
 from retriever.cli import main
 from retriever.encoders.onnx_backend import OnnxEncoder
-from retriever.ranking import memory
+from retriever.engine import cache
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -28,7 +28,7 @@ def _own_cache(tmp_path_factory):
 def _no_memory():
     """A remembered answer would pass every test that asks twice and compares."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(memory, "_MOST_BYTES", 0)
+        patch.setattr(cache, "_MOST_BYTES", 0)
         yield
 
 

@@ -8,7 +8,7 @@ from pyspark import daemon
 from threadpoolctl import threadpool_info
 
 from retriever import Normalizer
-from retriever.cores import usable_cores
+from retriever.runtime.cores import usable_cores
 
 
 def noting(event, function):

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from releases import ATHENA, SAVINGS, UMLS, atom, write_files, zipped
 
 from retriever import Ontology, RetrieverError
-from retriever.datasets.abbreviations import definitions, expanded
 from retriever.datasets.table import Layout, read_coded
-from retriever.tables import TableOptions
+from retriever.io.tables import TableOptions
+from retriever.language.abbreviations import definitions, expanded
 
 names = st.lists(
     st.text("aé头 '\"\\,;$#<&()0", min_size=1).map(lambda text: f"x{text}".strip()), min_size=1, max_size=4

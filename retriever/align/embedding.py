@@ -9,8 +9,8 @@ from tokenizers import Tokenizer
 
 from retriever.align.document import Scores, Section
 from retriever.encoders.encoder import Encoder, Vectors
-from retriever.encoders.finding import find_encoder
-from retriever.folding import fold
+from retriever.encoders.resolve import find_encoder
+from retriever.language.folding import fold
 
 # Sentence encoders are mostly trained on texts of this length, whatever they accept.
 _CHUNK_TOKENS = 128

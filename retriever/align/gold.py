@@ -6,9 +6,9 @@ from collections import defaultdict
 from retriever.align.document import Section
 from retriever.align.pairs import Alignment
 from retriever.errors import RetrieverError
-from retriever.folding import fold
-from retriever.tables import Column, TableOptions, read_table
-from retriever.wording import counted, on_lines
+from retriever.io.tables import Column, TableOptions, read_table
+from retriever.language.folding import fold
+from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from retriever.folding import fold
+from retriever.language.folding import fold
 
 DRUG = "[drug]"
 

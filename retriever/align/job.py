@@ -12,9 +12,9 @@ from retriever.align.pairs import align
 from retriever.align.reading import members, read_documents
 from retriever.align.settings import Settings
 from retriever.errors import RetrieverError
-from retriever.progress import progress
-from retriever.tables import Batch, Output, write_batches
-from retriever.wording import counted, listed
+from retriever.io.tables import Batch, Output, write_batches
+from retriever.runtime.messages import counted, listed
+from retriever.runtime.progress import progress
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from retriever.align.document import Scores, Section
-from retriever.folding import fold
+from retriever.language.folding import fold
 
 WORD = r"\d+(?:\.\d+)+|[^\W_]+"
 _K1, _B = 1.5, 0.75

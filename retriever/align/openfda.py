@@ -9,8 +9,8 @@ import ijson
 from retriever.align.document import Document
 from retriever.align.labels import KINDS, label_document
 from retriever.errors import RetrieverError
-from retriever.tables.archives import Member
-from retriever.tables.streams import Recoded, text_stream
+from retriever.io.archives import Member
+from retriever.io.streams import Recoded, text_stream
 
 
 def read_openfda(member: Member, head: str, encoding: str | None) -> Iterator[Document]:

@@ -13,9 +13,9 @@ from retriever.align.document import Section
 from retriever.align.lexical import WORD, tfidf, words
 from retriever.align.pairs import Alignment, Pair
 from retriever.align.settings import Settings
-from retriever.files import replacing
-from retriever.tables.output import behind_links
-from retriever.wording import counted
+from retriever.io.files import replacing
+from retriever.io.tables.output import behind_links
+from retriever.runtime.messages import counted
 
 _SHOWN_WHOLE = 1200  # Characters. Of a longer partner, the row shows the nearest passages.
 _PASSAGES, _LONGEST_PASSAGE = 4, 400

@@ -10,10 +10,10 @@ from retriever.align.openfda import read_openfda
 from retriever.align.spl import read_spl
 from retriever.align.texts import split_text
 from retriever.errors import RetrieverError
-from retriever.tables import read_text
-from retriever.tables.archives import ZIP, Member, members_of_folder, members_of_zip
-from retriever.tables.source import member_of
-from retriever.tables.streams import head_of
+from retriever.io.archives import ZIP, Member, members_of_folder, members_of_zip
+from retriever.io.streams import head_of
+from retriever.io.tables import read_text
+from retriever.io.tables.source import member_of
 
 _LABELS = (".json", ".jsonl", ".xml", ".zip")
 _LABEL_START = re.compile(r'\s*(?:<\?xml|<document\b|\[?\s*\{\s*")')

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from retriever.align.document import Section
 from retriever.align.pairs import Alignment
-from retriever.tables import Cell
+from retriever.io.tables import Cell
 
 _FLAT = ("document", "name", "target_heading", "source_heading", "score", "target_key")
 _NONE = Section("", "", "")

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element, ParseError, parse
 from retriever.align.document import Document
 from retriever.align.labels import GUIDE, INSERT, KINDS, UNCLASSIFIED, label_document
 from retriever.errors import RetrieverError
-from retriever.tables.archives import Member
-from retriever.tables.streams import text_stream
-from retriever.tables.xml import CheckedXml, declared_encoding
+from retriever.io.archives import Member
+from retriever.io.streams import text_stream
+from retriever.io.xml import CheckedXml, declared_encoding
 
 _HL7 = "{urn:hl7-org:v3}"
 _FIELDS = {code: field for field, code, _ in KINDS}

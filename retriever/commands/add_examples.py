@@ -8,7 +8,7 @@ import click
 from retriever.commands import options
 from retriever.datasets.table import Layout, read_examples
 from retriever.normalizer import Normalizer
-from retriever.wording import counted
+from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
 

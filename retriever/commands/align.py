@@ -5,7 +5,7 @@ import click
 from retriever.align.extra import require_extra
 from retriever.align.settings import DIRECTIONS, METHODS, Settings
 from retriever.commands import options
-from retriever.tables import plan_output
+from retriever.io.tables import plan_output
 
 
 @click.command("align")

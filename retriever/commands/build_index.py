@@ -8,11 +8,11 @@ import click
 from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.stored import DTYPES
+from retriever.engine.summary import contents
+from retriever.io.store import check_target, read_manifest
 from retriever.normalizer import Normalizer
-from retriever.ontology.detection import read_ontology
-from retriever.ontology.reading import Reading
-from retriever.store import check_target, read_manifest
-from retriever.summary import contents
+from retriever.ontology.readers.detection import read_ontology
+from retriever.ontology.readers.options import Reading
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import click
 
 from retriever.commands import options
 from retriever.datasets.table import Layout, read_examples
+from retriever.engine.summary import auto_line, ranking
 from retriever.normalizer import Normalizer
-from retriever.summary import auto_line, ranking
 
 logger = logging.getLogger(__name__)
 

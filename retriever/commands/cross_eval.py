@@ -16,8 +16,8 @@ from retriever.eval.layouts import LAYOUTS, plan_layout, write_comparison
 from retriever.eval.report.from_grid import of_grid
 from retriever.eval.report.page import write_report
 from retriever.eval.systems import make_systems
-from retriever.ontology.reading import Reading
-from retriever.tables import Output, write_table
+from retriever.io.tables import Output, write_table
+from retriever.ontology.readers.options import Reading
 from retriever.training.job import STRATEGIES
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import click
 
 from retriever.commands import options
 from retriever.datasets.decision_table import decision_table
-from retriever.tables import plan_output, write_table
+from retriever.io.tables import plan_output, write_table
 
 
 @click.command("decisions")

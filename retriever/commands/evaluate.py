@@ -14,8 +14,8 @@ from retriever.errors import RetrieverError
 from retriever.eval.evaluation import DEPTH, MEASURES, judge
 from retriever.eval.predictions import COLUMNS, prediction_cells
 from retriever.eval.trust import full_scores
-from retriever.tables import merge_headers, plan_output, write_table
-from retriever.wording import counted
+from retriever.io.tables import merge_headers, plan_output, write_table
+from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from retriever.builtin import builtin_folder
 from retriever.commands import options
+from retriever.engine.builtin import builtin_folder
+from retriever.engine.summary import summarize, summary_lines
 from retriever.errors import RetrieverError
-from retriever.store import read_consistently
-from retriever.summary import summarize, summary_lines
+from retriever.io.store import read_consistently
 
 
 @click.command("info")

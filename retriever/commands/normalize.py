@@ -7,16 +7,16 @@ from pathlib import Path
 
 import click
 
+from retriever.batch.answering import Request
+from retriever.batch.chunks import Input
+from retriever.batch.inputs import open_input
+from retriever.batch.run import Run
 from retriever.commands import export_options, ontology_options, options
 from retriever.datasets.example import as_text
 from retriever.datasets.table import Layout, text_columns
 from retriever.exchange.export import STANDARDS, Export
-from retriever.limits import MAX_TOP_K
-from retriever.streaming.answering import Request
-from retriever.streaming.chunks import Input
-from retriever.streaming.inputs import open_input
-from retriever.streaming.run import Run
-from retriever.tables import FORMATS, Row, Stream, Table, plan_output
+from retriever.io.tables import FORMATS, Row, Stream, Table, plan_output
+from retriever.runtime.limits import MAX_TOP_K
 
 logger = logging.getLogger(__name__)
 

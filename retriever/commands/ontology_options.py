@@ -8,7 +8,7 @@ import click
 
 from retriever.commands.options import Command, with_options
 from retriever.ontology.ontology import Ontology
-from retriever.ontology.reading import OPTIONS, Reading
+from retriever.ontology.readers.options import OPTIONS, Reading
 from retriever.ontology.restriction import KINDS
 
 _CHOICES = {
@@ -68,6 +68,6 @@ def restriction(command: Command) -> Command:
 
 def read_ontologies(main: str, further: Sequence[str], how: Reading) -> tuple[Ontology, list[Ontology]]:
     """Only the main one is narrowed down."""
-    from retriever.ontology.detection import read_ontology
+    from retriever.ontology.readers.detection import read_ontology
 
     return read_ontology(main, how), [read_ontology(source, Reading(how.table)) for source in further]

@@ -7,15 +7,15 @@ from typing import Any
 
 import click
 
-from retriever.builtin import builtin_folder, load_builtin
 from retriever.datasets.table import Layout
 from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
+from retriever.engine.builtin import builtin_folder, load_builtin
 from retriever.index.entries import check_sources
 from retriever.index.index import SEARCHES
+from retriever.io.store import MANIFEST, read_consistently, read_manifest
+from retriever.io.tables import FORMATS, TableOptions, plan_output
 from retriever.normalizer import RANKERS, Normalizer
 from retriever.ranking.calibration import DEFAULT_PRECISION
-from retriever.store import MANIFEST, read_consistently, read_manifest
-from retriever.tables import FORMATS, TableOptions, plan_output
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -12,11 +12,11 @@ from retriever.contrastive.rows import COLUMNS, sample_rows
 from retriever.datasets.coding import code_examples
 from retriever.datasets.table import Layout, read_examples
 from retriever.errors import RetrieverError
-from retriever.folding import fold
-from retriever.ontology.detection import read_ontology
+from retriever.io.tables import plan_output, write_table
+from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
-from retriever.ontology.reading import Reading
-from retriever.tables import plan_output, write_table
+from retriever.ontology.readers.detection import read_ontology
+from retriever.ontology.readers.options import Reading
 from retriever.training.job import find_start
 
 

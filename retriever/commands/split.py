@@ -11,10 +11,10 @@ from retriever.datasets.splits import DISJOINT, SplitPlan, figures, split_rows
 from retriever.datasets.table import Layout, examples_of, read_coded
 from retriever.errors import RetrieverError
 from retriever.eval.split_files import check_empty, warn_of_leakage, write_splits
-from retriever.ontology.detection import read_ontology
+from retriever.io.tables import Output, write_table
 from retriever.ontology.labels import Labels
-from retriever.ontology.reading import Reading
-from retriever.tables import Output, write_table
+from retriever.ontology.readers.detection import read_ontology
+from retriever.ontology.readers.options import Reading
 
 _PLAN = SplitPlan()
 

@@ -11,8 +11,8 @@ from retriever.align.summarize.pairs import read_pairs
 from retriever.align.summarize.settings import DECODING, PRESETS
 from retriever.commands import options, recipe_options
 from retriever.encoders.stored import resolve_device
-from retriever.tables import FORMATS, plan_output
-from retriever.wording import counted
+from retriever.io.tables import FORMATS, plan_output
+from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ import click
 from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
-from retriever.ontology.reading import Reading
-from retriever.store import read_manifest
-from retriever.summary import contents
+from retriever.engine.summary import contents
+from retriever.io.store import read_manifest
+from retriever.ontology.readers.options import Reading
 from retriever.training.job import STRATEGIES, Job, find_start
 
 logger = logging.getLogger(__name__)

@@ -10,12 +10,12 @@ from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout
 from retriever.exchange.coded import read_coded_file
 from retriever.exchange.upgrade import upgrade
+from retriever.io.store import is_index
+from retriever.io.tables import plan_output, write_table
 from retriever.normalizer import Normalizer
 from retriever.ontology.changes import Releases
-from retriever.ontology.detection import read_ontology
-from retriever.ontology.reading import Reading
-from retriever.store import is_index
-from retriever.tables import plan_output, write_table
+from retriever.ontology.readers.detection import read_ontology
+from retriever.ontology.readers.options import Reading
 
 logger = logging.getLogger(__name__)
 

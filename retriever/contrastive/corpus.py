@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.concept import COMPOUND
 from retriever.ontology.ontology import Ontology
 

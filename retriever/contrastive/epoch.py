@@ -8,7 +8,7 @@ from retriever.contrastive.negatives import hierarchy_negatives, mined_negatives
 from retriever.contrastive.recipe import Recipe
 from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs, with_fellows
 from retriever.encoders.encoder import Encoder
-from retriever.noise import vary
+from retriever.language.variants import vary
 
 
 def draw_epoch(

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
-from retriever.datasets.abbreviations import definitions, expanded
 from retriever.errors import RetrieverError
-from retriever.tables import Row, Text, read_text
-from retriever.tables.archives import Member
-from retriever.wording import counted, listed
+from retriever.io.archives import Member
+from retriever.io.tables import Row, Text, read_text
+from retriever.language.abbreviations import definitions, expanded
+from retriever.runtime.messages import counted, listed
 
 logger = logging.getLogger(__name__)
 

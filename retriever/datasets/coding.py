@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.labels import Labels, Target
-from retriever.wording import counted, on_lines
+from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from retriever.datasets import brat, pubtator
 from retriever.datasets.decision_table import decision_table
 from retriever.datasets.decisions import SQLITE
 from retriever.errors import RetrieverError
-from retriever.tables import Column, Row, Stream, Table, TableOptions, open_table, read_text
-from retriever.tables.archives import Member, members_of_folder, members_of_zip
-from retriever.tables.headers import locate
-from retriever.tables.source import member_of, unpacked
-from retriever.tables.streams import head_of
+from retriever.io.archives import Member, members_of_folder, members_of_zip
+from retriever.io.streams import head_of
+from retriever.io.tables import Column, Row, Stream, Table, TableOptions, open_table, read_text
+from retriever.io.tables.headers import locate
+from retriever.io.tables.source import member_of, unpacked
 
 
 def read_corpus(source: str | Path | Member, columns: Sequence[Column], options: TableOptions) -> Table:

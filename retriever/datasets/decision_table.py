@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from retriever.datasets.decisions import Decision, DecisionLog, joined
-from retriever.tables import Row
+from retriever.io.tables import Row
 
 _CODING = ("concept_id", "concept_name")
 _TERMINOLOGIES = ("llt_code", "llt_name", "soc_code", "soc_name", "maps_to", "maps_to_value")

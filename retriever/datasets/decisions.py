@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from retriever.errors import RetrieverError
-from retriever.folding import fold
+from retriever.language.folding import fold
 
 SQLITE = b"SQLite format 3\0"
 FORMAT_VERSION = 1

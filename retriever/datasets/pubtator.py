@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 
-from retriever.datasets.abbreviations import definitions, expanded
 from retriever.errors import RetrieverError
-from retriever.tables import Row, Text
-from retriever.tables.layout import report
+from retriever.io.tables import Row, Text
+from retriever.io.tables.layout import report
+from retriever.language.abbreviations import definitions, expanded
 
 HEADER = ("document", "start", "end", "type", "mention", "text", "concept")
 _PASSAGE = re.compile(r"([^\s|]+)\|[a-z]\|(.*)")

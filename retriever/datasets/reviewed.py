@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from retriever.errors import RetrieverError
-from retriever.tables import Table
-from retriever.tables.headers import header_key
-from retriever.tables.layout import report
+from retriever.io.tables import Table
+from retriever.io.tables.headers import header_key
+from retriever.io.tables.layout import report
 
 DECISIONS = ("accepted", "uncodable", "auto", "review", "no_match")
 

@@ -8,7 +8,7 @@ from random import Random
 from retriever.datasets.coding import parts_of
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
-from retriever.folding import fold
+from retriever.language.folding import fold
 
 DISJOINT = ("document", "text", "concept")
 # How far the test share may miss the wanted one before rows are set aside to reach it.

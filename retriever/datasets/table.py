@@ -10,7 +10,7 @@ from retriever.datasets.corpus import read_corpus
 from retriever.datasets.example import Example
 from retriever.datasets.reviewed import accepted_only
 from retriever.errors import RetrieverError
-from retriever.tables import Column, Table, TableOptions
+from retriever.io.tables import Column, Table, TableOptions
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""Turn a model into the parts of an index. Run as a child process by `retriever.encoders.finding`.
+"""Turn a model into the parts of an index. Run as a child process by `retriever.encoders.resolve`.
 
 That keeps torch out of the process that builds the index: it saves memory, and on macOS torch and faiss each bring
 an OpenMP runtime, which can crash when both are loaded.
@@ -21,7 +21,7 @@ from retriever.encoders.loading import load_model, open_folder, pooling_of, pref
 from retriever.encoders.onnx_backend import PROBES
 from retriever.encoders.stored import ENCODER, ONNX, VERSION, finish_model_folder, history_of, reports_in
 from retriever.errors import RetrieverError
-from retriever.store import Writer, writing
+from retriever.io.store import Writer, writing
 
 
 def add_encoder(

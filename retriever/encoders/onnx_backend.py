@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from retriever.cores import usable_cores
 from retriever.encoders.encoder import Vectors, may_exceed, mostly_known
+from retriever.runtime.cores import usable_cores
 
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from retriever.encoders.encoder import NoEncoder, TextEncoder
-from retriever.store import Manifest, Part
+from retriever.io.store import Manifest, Part
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from retriever.eval.grid import Cell
 from retriever.eval.systems import VIEWS
-from retriever.metrics import paired_bootstrap
+from retriever.ranking.metrics import paired_bootstrap
 
 SUBSETS = ("in", "out", "overall", "new_text")
 _TRUST = {

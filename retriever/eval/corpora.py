@@ -11,8 +11,8 @@ from retriever.datasets.splits import SplitPlan, figures, split_rows
 from retriever.datasets.table import Layout, read_examples
 from retriever.errors import RetrieverError
 from retriever.eval.split_files import warn_of_leakage
-from retriever.folding import fold
-from retriever.wording import counted
+from retriever.language.folding import fold
+from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
 

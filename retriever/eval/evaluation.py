@@ -8,11 +8,11 @@ from typing import Any
 
 from retriever.datasets.coding import is_lower_level, parts_of, report, resolve_labels
 from retriever.datasets.example import Example
+from retriever.engine.result import Result
 from retriever.errors import RetrieverError
-from retriever.metrics import accuracy_at, macro_f1, mean_reciprocal_rank
 from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
-from retriever.ranking.result import Result
+from retriever.ranking.metrics import accuracy_at, macro_f1, mean_reciprocal_rank
 
 # How far down the candidates the reciprocal rank looks.
 DEPTH = 10

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retriever.assembly import Inputs, assemble, assemble_head
 from retriever.datasets.coding import code_examples
 from retriever.datasets.example import Example, digests
 from retriever.encoders.stored import StoredModel
+from retriever.engine.building import Inputs, assemble, assemble_head
 from retriever.eval.corpora import Split, tests_for
 from retriever.eval.evaluation import judge
 from retriever.eval.predictions import prediction_record
 from retriever.eval.systems import System
 from retriever.eval.trust import full_scores
-from retriever.files import replacing, write_error
+from retriever.io.files import replacing, write_error
+from retriever.io.store import MANIFEST, read_manifest
 from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import DEFAULT_PRECISION
-from retriever.store import MANIFEST, read_manifest
 from retriever.training.job import Job
 
 # Part of every key. Raise it when the same data and settings come to give other results.

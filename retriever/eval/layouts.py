@@ -10,8 +10,8 @@ from typing import Any
 import pandas
 
 from retriever.errors import RetrieverError
-from retriever.files import replacing
-from retriever.tables import Output, plan_output, write_table
+from retriever.io.files import replacing
+from retriever.io.tables import Output, plan_output, write_table
 
 LAYOUTS = {"table": ".txt", "json": ".json", "csv": ".csv", "markdown": ".md", "latex": ".tex"}
 _NAMING = ("system", "ranking", "train", "test", "model", "recipe")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from retriever.eval.evaluation import Judged
+from retriever.io.tables import Cell
 from retriever.ontology.ontology import Ontology
-from retriever.tables import Cell
 
 COLUMNS = (
     "gold_id",

@@ -10,11 +10,11 @@ from retriever.datasets.coding import report
 from retriever.datasets.example import Example
 from retriever.datasets.splits import Sides, SplitPlan
 from retriever.errors import RetrieverError
-from retriever.files import write_error
-from retriever.folding import fold
-from retriever.tables import Output, Table, write_table
-from retriever.tables.lines import looks_like_formula
-from retriever.wording import counted
+from retriever.io.files import write_error
+from retriever.io.tables import Output, Table, write_table
+from retriever.io.tables.lines import looks_like_formula
+from retriever.language.folding import fold
+from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
 

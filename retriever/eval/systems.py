@@ -9,7 +9,7 @@ from typing import Any
 from retriever.contrastive.recipe import Recipe
 from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
-from retriever.heads.finding import is_generator
+from retriever.heads.resolve import is_generator
 from retriever.training.job import find_start
 
 logger = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from retriever.eval.evaluation import SUBSETS, Judged, score
-from retriever.folding import fold
-from retriever.metrics import bootstrap_share, calibration_error, calibration_interval
+from retriever.language.folding import fold
+from retriever.ranking.metrics import bootstrap_share, calibration_error, calibration_interval
 from retriever.ranking.scorer import NOT_A_CONCEPT
 
 

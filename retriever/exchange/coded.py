@@ -8,9 +8,9 @@ from pathlib import Path
 from retriever.datasets.reviewed import DECISIONS, bare_name, latest_column
 from retriever.datasets.table import Layout, read_texts
 from retriever.errors import RetrieverError
+from retriever.io.tables import Row, Table
+from retriever.io.tables.headers import listed
 from retriever.ontology.codings import Coding
-from retriever.tables import Row, Table
-from retriever.tables.headers import listed
 
 # For each field of a Coding, the headers that may hold it. The first that is there counts.
 _CODING = {

@@ -9,8 +9,8 @@ from retriever.errors import RetrieverError
 from retriever.exchange import sdtm, source_to_concept, sssom
 from retriever.exchange.coded import CodedFile
 from retriever.exchange.selection import select
+from retriever.io.tables import Output, plan_output, write_table
 from retriever.ontology.ontology import Ontology
-from retriever.tables import Output, plan_output, write_table
 
 logger = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from retriever.ranking.columns import ResultColumns
-from retriever.ranking.result import Result
-from retriever.tables import Cell, Row, Table, merge_headers
-from retriever.tables.cells import flatten
+from retriever.engine.columns import ResultColumns
+from retriever.engine.result import Result
+from retriever.io.tables import Cell, Row, Table, merge_headers
+from retriever.io.tables.cells import flatten
 
 
 def answered(table: Table, results: Sequence[Result], columns: ResultColumns) -> tuple[list[str], Iterator[list[Cell]]]:

@@ -5,10 +5,10 @@ import logging
 from retriever.datasets.reviewed import bare_name
 from retriever.errors import RetrieverError
 from retriever.exchange.selection import Carried, Selection, Target
+from retriever.io.tables import Cell
+from retriever.io.tables.headers import header_key
 from retriever.ontology.ontology import Ontology
-from retriever.tables import Cell
-from retriever.tables.headers import header_key
-from retriever.wording import counted, on_lines
+from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
 

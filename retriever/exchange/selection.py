@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from retriever.errors import RetrieverError
 from retriever.exchange.coded import CodedFile, Finding
-from retriever.folding import fold
+from retriever.io.tables import Row, Table
+from retriever.language.folding import fold
 from retriever.ontology.codings import Coding, each_coding
 from retriever.ontology.concept import Concept, Synonym
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
-from retriever.tables import Row, Table
-from retriever.wording import counted, on_lines
+from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
 

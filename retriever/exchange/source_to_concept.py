@@ -4,9 +4,9 @@ import logging
 
 from retriever.errors import RetrieverError
 from retriever.exchange.selection import Selection, by_source
+from retriever.io.tables import Cell
 from retriever.ontology.ontology import Ontology
-from retriever.tables import Cell
-from retriever.wording import counted, on_lines
+from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from retriever.exchange.selection import Carried, Selection, Target, by_source
+from retriever.io.tables import Cell
 from retriever.ontology.concept import Origin
-from retriever.ontology.terms import OBO
-from retriever.tables import Cell
+from retriever.ontology.readers.terms import OBO
 
 HEADER = (
     "subject_id",

@@ -7,13 +7,13 @@ from typing import Any
 
 from retriever.datasets.decisions import joined
 from retriever.exchange.coded import CodedFile, Finding
-from retriever.folding import fold
+from retriever.io.tables import Cell, merge_headers
+from retriever.language.folding import fold
 from retriever.normalizer import Normalizer
 from retriever.ontology.changes import STATUSES, Change, Releases
 from retriever.ontology.labels import Target
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.answers import detail_columns, llt_details, target_details
-from retriever.tables import Cell, merge_headers
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from retriever.encoders.encoder import Vectors
 from retriever.encoders.stored import CLASSIFIER
 from retriever.index.arrays import open_array, save_arrays
+from retriever.io.store import Part, Writer
 from retriever.ranking.scorer import Guesses
-from retriever.store import Part, Writer
 
 _VERSION = 1
 _CONCEPTS = "concepts.json"

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retriever.encoders.encoder import Vectors
-from retriever.folding import fold
 from retriever.heads.beams import Beam, BeamSearch, Tree, prefix_tree
 from retriever.heads.prompts import Prompts, Tokens
+from retriever.language.folding import fold
 from retriever.ranking.scorer import Guesses
 
 _BEAMS_AT_ONCE = {"cpu": 320, "cuda": 1280, "mps": 320}

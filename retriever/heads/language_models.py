@@ -11,7 +11,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from retriever.encoders.loading import explained, is_local, quiet
 from retriever.encoders.stored import GENERATOR, VERSION, finish_model_folder, history_of
 from retriever.errors import RetrieverError
-from retriever.store import Writer
+from retriever.io.store import Writer
 
 
 def can_generate(name: str) -> bool:

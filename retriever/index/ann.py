@@ -7,10 +7,10 @@ from typing import Any
 import faiss
 import numpy as np
 
-from retriever.cores import usable_cores
 from retriever.encoders.encoder import Vectors
 from retriever.index.exact import Rows
-from retriever.progress import progress
+from retriever.runtime.cores import usable_cores
+from retriever.runtime.progress import progress
 
 _faiss: Any = faiss  # Its type stubs lack much of it.
 _FILE = "ann.faiss"

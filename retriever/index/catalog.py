@@ -11,8 +11,8 @@ from typing import Any
 
 from retriever.datasets.coding import Coded
 from retriever.datasets.example import Example
-from retriever.folding import fold
 from retriever.index.entries import Entry
+from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
 from retriever.ontology.ontology import Ontology
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from retriever.datasets.coding import Coded
 from retriever.encoders.encoder import Encoder
-from retriever.folding import fold
 from retriever.index.catalog import Catalog
 from retriever.index.encoding import encode_all
 from retriever.index.entries import Entry, example_entries
@@ -17,6 +16,7 @@ from retriever.index.index import Changes, Index
 from retriever.index.known import KnownFirst
 from retriever.index.scratch import Scratch
 from retriever.index.segment import Segment
+from retriever.language.folding import fold
 
 Key = tuple[str, str]  # A concept's id and a folded text.
 Change = Callable[[Index, Sequence[Coded], Encoder], tuple[Index, list[Coded]]]

@@ -12,8 +12,8 @@ import xxhash
 
 from retriever.encoders.encoder import Encoder, Vectors
 from retriever.index.scratch import Scratch
-from retriever.progress import progress
-from retriever.wording import counted, lasting
+from retriever.runtime.messages import counted, lasting
+from retriever.runtime.progress import progress
 
 logger = logging.getLogger(__name__)
 

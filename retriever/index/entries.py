@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from retriever.datasets.coding import Coded
 from retriever.errors import RetrieverError
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Synonym
 
 SOURCES = ("name", "synonym", "example")

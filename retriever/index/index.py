@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from retriever.datasets.coding import Coded
 from retriever.encoders.encoder import Vectors
 from retriever.errors import RetrieverError
-from retriever.folding import fold
 from retriever.index.arrays import open_array, save_arrays
 from retriever.index.catalog import Catalog
 from retriever.index.entries import SOURCES, Entry
 from retriever.index.exact import Rows
 from retriever.index.segment import Segment, Traits
 from retriever.index.spelling import Weights
-from retriever.store import Manifest, Part, Writer
+from retriever.io.store import Manifest, Part, Writer
+from retriever.language.folding import fold
 
 SEARCHES = ("auto", "exact", "ann")
 # Below this many entries, exact search takes about as long as encoding the query.

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Any
 
-from retriever.cores import usable_cores
 from retriever.encoders.encoder import Vectors
 from retriever.encoders.onnx_backend import open_session
+from retriever.runtime.cores import usable_cores
 
 _WORTH_A_SESSION = 2**16
 

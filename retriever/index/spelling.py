@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from retriever.index.polarity import numbers_in, poles_of
 from retriever.index.scratch import Scratch
+from retriever.language.polarity import numbers_in, poles_of
 
 _BITS = 18
 BUCKETS = 2**_BITS

@@ -10,8 +10,8 @@ from retriever.encoders.encoder import Encoder, Vectors
 from retriever.index.ann import Ann
 from retriever.index.entries import Entry
 from retriever.index.search import ROUNDING
-from retriever.noise import vary
-from retriever.progress import progress
+from retriever.language.variants import vary
+from retriever.runtime.progress import progress
 
 logger = logging.getLogger(__name__)
 

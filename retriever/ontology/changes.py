@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.codings import Coding, each_coding
 from retriever.ontology.labels import Labels, Target
 from retriever.ontology.ontology import Ontology

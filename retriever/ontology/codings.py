@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from retriever.ontology.ontology import Ontology
-from retriever.wording import counted
+from retriever.runtime.messages import counted
 
 
 def children_of(ontology: Ontology) -> dict[str, list[str]]:

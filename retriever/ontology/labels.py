@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.concept import COMPOUND
 from retriever.ontology.ontology import Ontology
-from retriever.wording import listed
+from retriever.runtime.messages import listed
 
 _MESH_OR_OMIM = re.compile(r"(?:MESH:|OMIM:)?([CD]\d{6,9}|\d{6})")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retriever.errors import RetrieverError
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin
 
 
@@ -55,9 +55,9 @@ class Ontology:
 
         `options` choose a part of it or its columns, as docs/python.md lists them.
         """
-        from retriever.ontology.detection import read_ontology
-        from retriever.ontology.reading import Reading
-        from retriever.tables import TableOptions
+        from retriever.io.tables import TableOptions
+        from retriever.ontology.readers.detection import read_ontology
+        from retriever.ontology.readers.options import Reading
 
         return read_ontology(source, Reading.of(TableOptions(sheet, encoding, delimiter), options))
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 from retriever.errors import RetrieverError
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.hierarchy import subtree
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
-from retriever.wording import listed
+from retriever.runtime.messages import listed
 
 # The details that each kind of restriction looks at, in OMOP, UMLS and MedDRA.
 _DETAILS = {

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from retriever.encoders.encoder import Vectors
-from retriever.folding import fold
+from retriever.engine.result import Candidate, Result
 from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.index import Index
 from retriever.index.search import Hit
+from retriever.language.composites import halves
+from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Synonym
 from retriever.ontology.ontology import Ontology
-from retriever.ranking.composites import halves
 from retriever.ranking.flags import Match, flags_of
 from retriever.ranking.queries import View
-from retriever.ranking.result import Candidate, Result
 
 _LLT_COLUMNS = ("llt_code", "llt_name")
 _TARGET_COLUMNS = ("maps_to", "maps_to_names", "maps_to_value", "maps_to_value_names")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from retriever.encoders.encoder import Vectors
+from retriever.engine.result import Result
 from retriever.index.search import Hit, nearest_concepts
 from retriever.ranking.answers import flag_answers, result_of
 from retriever.ranking.queries import View
-from retriever.ranking.result import Result
 
 
 def rank_by_cosine(

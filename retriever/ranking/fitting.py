@@ -8,16 +8,16 @@ from random import Random
 import numpy as np
 
 from retriever.encoders.encoder import Encoder
-from retriever.folding import fold
 from retriever.index.index import Index
 from retriever.index.spelling import is_abbreviation
+from retriever.language.folding import fold
 from retriever.ranking.answers import flag_answers
 from retriever.ranking.calibration import Curve, Record
 from retriever.ranking.model import Floats, Model
 from retriever.ranking.questions import Question, from_ontology
 from retriever.ranking.ranker import Ranker, default_ranker, rank
 from retriever.ranking.trials import Trials, view_for
-from retriever.wording import counted
+from retriever.runtime.messages import counted
 
 # Enough to fit a few dozen weights and to set a threshold. More would only cost time.
 ENOUGH_QUESTIONS = 6000

@@ -5,12 +5,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
-from retriever.folding import fold
 from retriever.index.entries import Entry
+from retriever.language.composites import lists_findings
+from retriever.language.folding import fold
+from retriever.language.negation import is_negated
+from retriever.language.opposites import narrows, opposes
 from retriever.ontology.concept import Concept
-from retriever.ranking.composites import lists_findings
-from retriever.ranking.negation import is_negated
-from retriever.ranking.opposites import narrows, opposes
 
 # A text that was coded hundreds of times is miscoded now and then, which makes it no less sure.
 _AGREEMENT = 0.9

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from retriever.engine.result import Result
 from retriever.index.search import Hit
 from retriever.ranking.answers import flag_answers, own_entries, result_of
 from retriever.ranking.cosine import ordered_by_cosine
-from retriever.ranking.evidence import weigh
+from retriever.ranking.features import weigh
 from retriever.ranking.queries import Queries
 from retriever.ranking.ranker import Ranker, rank
-from retriever.ranking.result import Result
 
 # A text fits nothing when it is this likely that no candidate is right, and the first is no more than a guess.
 _NO_MATCH = 0.8

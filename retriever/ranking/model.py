@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from retriever.ranking.evidence import Evidence
+from retriever.ranking.features import Evidence
 
 Floats = NDArray[np.float64]
 

@@ -9,9 +9,9 @@ from random import Random
 import numpy as np
 
 from retriever.datasets.coding import Coded
-from retriever.folding import fold, short_digest
 from retriever.index.index import Index
-from retriever.noise import vary
+from retriever.language.folding import fold, short_digest
+from retriever.language.variants import vary
 from retriever.ontology.ontology import Ontology
 
 _MOST_SYNONYMS = 1000

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from retriever.index.exact import Rows
+from retriever.io.store import Part, Writer
 from retriever.ranking.calibration import LEAST_ROWS, Curve, Record, Signals, log_odds
-from retriever.ranking.evidence import Evidence
+from retriever.ranking.features import Evidence
 from retriever.ranking.model import Floats, Model
-from retriever.store import Part, Writer
 
 PART = "ranker"
 _VERSION = 1

@@ -6,15 +6,15 @@ from statistics import fmean
 from retriever.datasets.coding import Coded, code_examples, report
 from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
-from retriever.folding import fold
 from retriever.index.index import Index
+from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import LEAST_ROWS
 from retriever.ranking.fitting import thinned
 from retriever.ranking.questions import Question, from_sample
 from retriever.ranking.ranker import Ranker
-from retriever.wording import counted
+from retriever.runtime.messages import counted
 
 # A sample was drawn from the examples if this share of it repeats them, and far more than held-out texts did.
 _REPEATS = 0.9

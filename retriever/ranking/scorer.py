@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retriever.encoders.encoder import Encoder, Vectors
-from retriever.folding import fold
+from retriever.engine.result import Result
 from retriever.index.index import Index
 from retriever.index.search import QUERIES_AT_ONCE, Hit
 from retriever.index.spelling import is_abbreviation
-from retriever.progress import progress
+from retriever.language.folding import fold
 from retriever.ranking.answers import flag_answers, own_entries, result_of
 from retriever.ranking.calibration import Curve, Record, Signals, log_odds
 from retriever.ranking.model import Model
 from retriever.ranking.queries import Queries
 from retriever.ranking.questions import Question
 from retriever.ranking.ranker import Ranker
-from retriever.ranking.result import Result
 from retriever.ranking.trials import view_for
+from retriever.runtime.progress import progress
 
 NOT_A_CONCEPT = "not_a_concept"
 UNCALIBRATED = Ranker(Model({}, 0.0), basis={"fitted": "nothing: the head ranks", "calibrated": "nothing"})

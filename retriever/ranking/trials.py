@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from retriever.encoders.encoder import Encoder
-from retriever.folding import fold
 from retriever.index.encoding import encode_all
 from retriever.index.index import Index
 from retriever.index.search import QUERIES_AT_ONCE
 from retriever.index.spelling import is_abbreviation
-from retriever.progress import progress
-from retriever.ranking.evidence import Evidence, weigh
+from retriever.language.folding import fold
+from retriever.ranking.features import Evidence, weigh
 from retriever.ranking.queries import Queries, View
 from retriever.ranking.questions import Question
+from retriever.runtime.progress import progress
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from starlette.requests import ClientDisconnect
 
 from retriever.datasets.decisions import Conflict, Decision, LogFailure
 from retriever.errors import RetrieverError
-from retriever.folding import fold
+from retriever.language.folding import fold
 from retriever.ontology.restriction import as_restriction
 from retriever.service.concepts import Concepts, result_json
-from retriever.service.desk import Asking, Desk
 from retriever.service.file_routes import file_routes
 from retriever.service.guard import Guard
 from retriever.service.limits import LONGEST_TEXT, MOST_TOP_K
 from retriever.service.schemas import Answers, NewDecision, Question, Undo
+from retriever.service.session import Asking, Desk
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from retriever.folding import fold
+from retriever.engine.result import Candidate, Result
 from retriever.index.entries import Entry
+from retriever.language.folding import fold
 from retriever.ontology.concept import Concept
 from retriever.ontology.hierarchy import children_of
 from retriever.ranking.answers import llt_details, targets_of
-from retriever.ranking.result import Candidate, Result
-from retriever.service.desk import Asking, Desk
+from retriever.service.session import Asking, Desk
 
 _PRIMARY_PATH = ("soc_name", "hlgt_name", "hlt_name")
 

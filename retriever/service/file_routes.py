@@ -11,8 +11,8 @@ from starlette.concurrency import run_in_threadpool
 
 from retriever.exchange.export import STANDARDS, Export
 from retriever.service.concepts import Concepts, result_json
-from retriever.service.desk import Asking, Desk
 from retriever.service.notes import caught
+from retriever.service.session import Asking, Desk
 from retriever.service.uploads import About, Uploads
 from retriever.service.worklist import Worklist
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from retriever.ranking.result import Result
+from retriever.engine.result import Result
 from retriever.service.limits import LONGEST_TEXT, MOST_TEXTS, MOST_TOP_K
 
 Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT)]

@@ -13,7 +13,7 @@ from retriever.datasets.decisions import DecisionLog
 from retriever.errors import RetrieverError
 from retriever.normalizer import Normalizer
 from retriever.service.app import make_app
-from retriever.service.desk import Desk
+from retriever.service.session import Desk
 
 logger = logging.getLogger(__name__)
 

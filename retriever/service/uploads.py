@@ -15,16 +15,16 @@ from typing import Any
 from retriever.datasets.corpus import read_corpus
 from retriever.datasets.decisions import Key
 from retriever.datasets.table import Layout
+from retriever.engine.result import Result
 from retriever.errors import RetrieverError
-from retriever.files import replacing, write_error
-from retriever.folding import fold
-from retriever.ranking.result import Result
+from retriever.io.archives import Member
+from retriever.io.files import replacing, write_error
+from retriever.io.tables import Column, Row, Table, TableOptions
+from retriever.language.folding import fold
 from retriever.service.concepts import result_json
-from retriever.service.desk import Asking, Desk
 from retriever.service.limits import LONGEST_TEXT
 from retriever.service.notes import caught
-from retriever.tables import Column, Row, Table, TableOptions
-from retriever.tables.archives import Member
+from retriever.service.session import Asking, Desk
 
 logger = logging.getLogger(__name__)
 

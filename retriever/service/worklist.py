@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from retriever.datasets.decisions import Decision, joined
+from retriever.engine.columns import ResultColumns
+from retriever.engine.result import Result
 from retriever.errors import RetrieverError
 from retriever.exchange.coded import coded_file
 from retriever.exchange.export import Export
 from retriever.exchange.results import answered, result_table
-from retriever.folding import fold
-from retriever.ranking.columns import ResultColumns
-from retriever.ranking.result import Result
-from retriever.service.desk import Desk
+from retriever.io.tables import Output, write_table
+from retriever.language.folding import fold
+from retriever.service.session import Desk
 from retriever.service.uploads import Upload
-from retriever.tables import Output, write_table
 
 SHOWN = {
     "open": ("review", "no_match"),

@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from retriever.contrastive.embedder import Embedder
 from retriever.encoders.convert import add_encoder
-from retriever.folding import fold
 from retriever.heads.classifier import Classifier, classes_of
-from retriever.progress import progress
-from retriever.store import Writer
+from retriever.io.store import Writer
+from retriever.language.folding import fold
+from retriever.runtime.progress import progress
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import DEPTH, StageData, scores_by_rank
 from retriever.training.job import Job

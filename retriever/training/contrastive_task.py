@@ -16,8 +16,8 @@ from retriever.contrastive.samplers import Sample
 from retriever.encoders.convert import add_encoder
 from retriever.encoders.encoder import Vectors
 from retriever.index.exact import exact_shortlist
-from retriever.progress import progress
-from retriever.store import Writer
+from retriever.io.store import Writer
+from retriever.runtime.progress import progress
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import DEPTH, Question, StageData, scores_by_rank
 from retriever.training.job import Job

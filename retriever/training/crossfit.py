@@ -19,11 +19,11 @@ import numpy as np
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.encoders.encoder import Vectors
-from retriever.folding import fold
 from retriever.index.entries import example_entries, term_entries
 from retriever.index.exact import exact_shortlist
 from retriever.index.index import Index
 from retriever.index.search import QUERIES_AT_ONCE
+from retriever.language.folding import fold
 from retriever.ranking.calibration import LEAST_ROWS
 from retriever.ranking.fitting import ENOUGH_QUESTIONS, thinned
 from retriever.ranking.questions import from_examples, group_of

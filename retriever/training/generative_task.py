@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from retriever.encoders.stored import VERSION
-from retriever.folding import fold
 from retriever.heads.language_models import add_generator, load_language_model
 from retriever.heads.prompts import Prompts, Tokens
-from retriever.store import Writer
+from retriever.io.store import Writer
+from retriever.language.folding import fold
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData, accuracies
 from retriever.training.job import Job

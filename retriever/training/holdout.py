@@ -9,9 +9,9 @@ from typing import Any
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.coding import Coded
-from retriever.folding import fold, short_digest
-from retriever.metrics import mean_reciprocal_rank
+from retriever.language.folding import fold, short_digest
 from retriever.ontology.ontology import Ontology
+from retriever.ranking.metrics import mean_reciprocal_rank
 
 DEPTH = 10
 _MOST_HELD_OUT = 1000

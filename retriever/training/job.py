@@ -10,10 +10,10 @@ from retriever.contrastive.corpus import Corpus
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.coding import Coded, code_examples
 from retriever.datasets.example import Example, digests
-from retriever.encoders.finding import find_encoder
+from retriever.encoders.resolve import find_encoder
 from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
-from retriever.heads.finding import find_generator
+from retriever.heads.resolve import find_generator
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from retriever.contrastive.corpus import Item
 from retriever.contrastive.recipe import Recipe
-from retriever.noise import vary
+from retriever.language.variants import vary
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
 

@@ -10,7 +10,7 @@ import torch
 
 from retriever.contrastive.recipe import Recipe
 from retriever.errors import RetrieverError
-from retriever.progress import progress
+from retriever.runtime.progress import progress
 from retriever.training.hardware import Hardware
 from retriever.training.job import OUT_OF_TIME
 from retriever.training.state import Progress, Tensors

@@ -7,12 +7,12 @@ from typing import Any
 
 from retriever.contrastive.recipe import Recipe
 from retriever.encoders.stored import HISTORY
+from retriever.runtime.messages import counted
 from retriever.training.curve import learning_curve
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
 from retriever.training.job import OUT_OF_TIME
 from retriever.training.workspace import METRICS, json_lines
-from retriever.wording import counted
 
 logger = logging.getLogger(__name__)
 

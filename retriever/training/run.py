@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from retriever.assembly import HeldOut, Inputs, assemble, assemble_head
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.encoders.encoder import Encoder
 from retriever.encoders.stored import StoredModel
+from retriever.engine.building import HeldOut, Inputs, assemble, assemble_head
 from retriever.index.index import Index
+from retriever.io.store import check_target, read_manifest, writing
 from retriever.normalizer import Normalizer
 from retriever.ranking.fitting import thinned
 from retriever.ranking.questions import Question, from_examples, group_of
 from retriever.ranking.trials import Trials
-from retriever.store import check_target, read_manifest, writing
 from retriever.training import report
 from retriever.training.classifier_task import ClassifierTrainee
 from retriever.training.contrastive_task import ContrastiveTrainee

@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from retriever.store import read_manifest, writing
+from retriever.io.store import read_manifest, writing
 
 _VERSION = 1
 

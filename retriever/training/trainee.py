@@ -9,7 +9,7 @@ from retriever.contrastive.embedder import Embedder
 from retriever.contrastive.recipe import Recipe
 from retriever.encoders.loading import open_folder
 from retriever.encoders.stored import VERSION
-from retriever.store import Writer
+from retriever.io.store import Writer
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
 from retriever.training.job import Job

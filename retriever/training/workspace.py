@@ -15,10 +15,10 @@ import numpy as np
 
 from retriever.encoders.encoder import Vectors
 from retriever.errors import RetrieverError
-from retriever.files import replacing, write_error
-from retriever.store import MANIFEST, read_manifest
+from retriever.io.files import replacing, write_error
+from retriever.io.store import MANIFEST, read_manifest
+from retriever.runtime.messages import listed
 from retriever.training.state import Progress, Tensors, load_checkpoint, save_checkpoint
-from retriever.wording import listed
 
 logger = logging.getLogger(__name__)
 

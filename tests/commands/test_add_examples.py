@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from samples import write_meddra, write_rows
 
 from retriever import Normalizer, Ontology
-from retriever.store import writer
+from retriever.io.store import writer
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from samples import write_corpus
 from retriever import Normalizer
 from retriever.datasets.example import Example
 from retriever.eval.evaluation import judge, score
-from retriever.metrics import paired_bootstrap
+from retriever.ranking.metrics import paired_bootstrap
 from retriever.training import run as training
 
 RECIPE = "epochs=1,learning_rate=0.003,dtype=float32"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from retriever.metrics import macro_f1
+from retriever.ranking.metrics import macro_f1
 
 # The index has examples of 007 and 008. "cold" names both 010 and 011, and gives 010.
 CODED = """\

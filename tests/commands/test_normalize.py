@@ -8,9 +8,9 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from retriever import builtin
-from retriever.encoders.finding import find_encoder
-from retriever.tables.aligned import aligned_lines
+from retriever.encoders.resolve import find_encoder
+from retriever.engine import builtin
+from retriever.io.tables.aligned import aligned_lines
 
 OURS = ["concept_id", "concept_name", "score", "confidence", "decision", "matched_text", "matched_source", "flags"]
 
@@ -94,7 +94,7 @@ def test_the_built_in_index_is_built_once_and_again_if_damaged(run, tmp_path, be
     hpo = tmp_path / "hp.obo"
     hpo.write_text("[Term]\nid: HP:1\nname: Alopecia\n")
     monkeypatch.setattr(builtin, "hpo_path", lambda: hpo)
-    monkeypatch.setattr("retriever.ontology.detection.hpo_path", lambda: hpo)
+    monkeypatch.setattr("retriever.ontology.readers.detection.hpo_path", lambda: hpo)
     monkeypatch.setattr("retriever.normalizer.find_encoder", lambda *_: find_encoder(index))
     first, second = run("normalize", "hair"), run("normalize", "hair")
     assert ("Building" in first.stderr, second.stderr, tsv(second)[0]["concept_id"]) == (True, "", "HP:1")

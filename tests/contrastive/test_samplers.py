@@ -16,7 +16,7 @@ from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.epoch import draw_epoch
 from retriever.contrastive.presets import parse_recipe
 from retriever.contrastive.samplers import SAMPLERS
-from retriever.noise import vary
+from retriever.language.variants import vary
 
 
 class Letters:

@@ -7,10 +7,10 @@ import pytest
 from releases import SAVINGS, write_files, zipped
 
 from retriever import Concept, Ontology, RetrieverError
-from retriever.datasets.abbreviations import definitions, expanded
 from retriever.datasets.table import Layout, read_examples, read_texts
+from retriever.io.tables import TableOptions
+from retriever.language.abbreviations import definitions, expanded
 from retriever.ontology.labels import Labels
-from retriever.tables import TableOptions
 
 PUBTATOR = """\
 1|t|Ménière's disease (MD) | a study.

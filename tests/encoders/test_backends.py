@@ -16,7 +16,7 @@ from retriever.encoders.checkpoints import known_checkpoint
 from retriever.encoders.loading import load_model, pooling_of
 from retriever.encoders.stored import StoredModel
 from retriever.encoders.torch_backend import TorchEncoder, pick_device
-from retriever.store import read_manifest, writing
+from retriever.io.store import read_manifest, writing
 
 TEXTS = ["rash", "my hair is falling out", "pain", "rash", "long " * 100]
 

@@ -8,7 +8,7 @@ from samples import word
 
 from retriever import Normalizer, RetrieverError
 from retriever.encoders import int8
-from retriever.encoders.finding import find_encoder
+from retriever.encoders.resolve import find_encoder
 
 TEXTS = [word(Random(n))[: 3 + n % 3] for n in range(200)]
 

@@ -10,7 +10,7 @@ from samples import noisy_rows, write_rows
 from retriever import Normalizer, Ontology, RetrieverError
 from retriever.contrastive.presets import PRESETS, parse_recipe
 from retriever.datasets.example import Example
-from retriever.encoders.finding import find_encoder
+from retriever.encoders.resolve import find_encoder
 from retriever.training.job import Job
 
 STILL = ("--epochs", 1, "--learning-rate", 1e-9, "--set", "validation=0")

@@ -10,9 +10,9 @@ from samples import ontology_of
 
 from retriever import Normalizer, RetrieverError
 from retriever.encoders.onnx_backend import OnnxEncoder
+from retriever.engine.summary import summarize, summary_lines
 from retriever.index import encoding, lexical, spelling
-from retriever.store import read_manifest
-from retriever.summary import summarize, summary_lines
+from retriever.io.store import read_manifest
 
 NAMES = {f"C{n:02}": f"{['rash', 'fever', 'cough'][n % 3]} {n}" for n in range(40)} | {"twin": "rash 0"}
 

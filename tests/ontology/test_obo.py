@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retriever import Ontology, RetrieverError, Synonym
-from retriever.ontology.obo import read_obo
-from retriever.tables import Text
+from retriever.io.tables import Text
+from retriever.ontology.readers.obo import read_obo
 
 OBO = r"""format-version: 1.2
 data-version: toy/releases/2026-01-02

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from retriever.metrics import bootstrap_share, calibration_error
 from retriever.ranking.calibration import Curve, Record
-from retriever.ranking.evidence import Evidence
+from retriever.ranking.features import Evidence
+from retriever.ranking.metrics import bootstrap_share, calibration_error
 from retriever.ranking.model import Model
 from retriever.ranking.ranker import Ranker
 

@@ -2,10 +2,10 @@ import pytest
 from samples import ontology_of
 
 from retriever import Concept, Normalizer
-from retriever.folding import fold
 from retriever.index.entries import Entry
+from retriever.language.folding import fold
+from retriever.language.negation import is_negated
 from retriever.ranking.flags import Match, flags_of
-from retriever.ranking.negation import is_negated
 
 
 @pytest.mark.parametrize(

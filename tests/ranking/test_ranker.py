@@ -108,7 +108,7 @@ def test_an_unlike_batch_gets_a_warning_without_its_text(saved, ontology, caplog
 
 
 def test_a_command_warns_once_however_many_chunks_are_unlike(run, saved, monkeypatch):
-    monkeypatch.setattr("retriever.streaming.chunks.CHUNK_ROWS", 100)
+    monkeypatch.setattr("retriever.batch.chunks.CHUNK_ROWS", 100)
     said = run("normalize", "--index", saved, *(f"secret {n}" for n in range(300))).stderr
     assert said.count("unlike the calibration data") == 1
 

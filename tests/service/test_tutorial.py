@@ -5,8 +5,8 @@ from pathlib import Path
 
 from serving import Service
 
-from retriever.ontology import detection
-from retriever.ontology.hpo import hpo_path
+from retriever.ontology.readers import detection
+from retriever.ontology.readers.hpo import hpo_path
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorial"
 NAMES = ("Headache", "Nausea", "Vertigo", "Fatigue", "Alopecia", "Tinnitus", "Insomnia")

@@ -9,7 +9,7 @@ from retriever.align.summarize.pairs import Pair
 from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.stored import Summarizer
 from retriever.align.summarize.words import text_of
-from retriever.progress import progress
+from retriever.runtime.progress import progress
 
 # Bounds the attention's largest tensor, in numbers, so that it stays near the processor's cache.
 _FEATURES_AT_ONCE = 2**21

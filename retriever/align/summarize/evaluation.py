@@ -18,8 +18,8 @@ from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.split import near_identical
 from retriever.align.summarize.stored import Summarizer
 from retriever.errors import RetrieverError
-from retriever.progress import progress
-from retriever.wording import counted
+from retriever.runtime.messages import counted
+from retriever.runtime.progress import progress
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from retriever.folding import fold
+from retriever.language.folding import fold
 
 _UNITS = {
     "mg": "mg|milligrams?",

@@ -12,10 +12,10 @@ from retriever.align.headings import DRUG, drug_pattern
 from retriever.align.reading import labels_in, may_hold_labels
 from retriever.align.summarize.pairs import Pair, by_document, pairs_in
 from retriever.errors import RetrieverError
-from retriever.folding import fold
-from retriever.tables.archives import Member, members_of_zip
-from retriever.tables.streams import head_of
-from retriever.wording import listed
+from retriever.io.archives import Member, members_of_zip
+from retriever.io.streams import head_of
+from retriever.language.folding import fold
+from retriever.runtime.messages import listed
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from retriever.align.summarize.drafting import Draft
-from retriever.tables import Batch, Cell, Output, write_batches, write_table
-from retriever.wording import counted
+from retriever.io.tables import Batch, Cell, Output, write_batches, write_table
+from retriever.runtime.messages import counted
 
 _MARK = "[DRAFT]"
 _NOTICE = (

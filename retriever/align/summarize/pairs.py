@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 
 from retriever.align.document import OPENING
 from retriever.errors import RetrieverError
-from retriever.folding import fold
-from retriever.tables import Column, Table, TableOptions, open_table
-from retriever.tables.archives import Member
-from retriever.tables.source import member_of, unpacked
-from retriever.wording import counted, on_lines
+from retriever.io.archives import Member
+from retriever.io.tables import Column, Table, TableOptions, open_table
+from retriever.io.tables.source import member_of, unpacked
+from retriever.language.folding import fold
+from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
 

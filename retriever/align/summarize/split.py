@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import connected_components
 
 from retriever.align.summarize.settings import Settings
 from retriever.errors import RetrieverError
-from retriever.folding import fold
-from retriever.wording import counted
+from retriever.language.folding import fold
+from retriever.runtime.messages import counted
 
 _RUN = 3
 _GUIDES_AT_ONCE = 256

@@ -17,7 +17,7 @@ from retriever.align.summarize.pairs import Pair
 from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.vocabulary import Vocabulary
 from retriever.errors import RetrieverError
-from retriever.files import replacing, write_error
+from retriever.io.files import replacing, write_error
 
 MODEL = "model.json"
 _FORMAT, _VERSION = "retriever-summarizer", 1

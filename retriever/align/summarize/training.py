@@ -19,12 +19,12 @@ from retriever.align.summarize.stored import Summarizer, check_target, save
 from retriever.align.summarize.task import COVERAGE, DraftingTask, adagrad, loop_recipe, stage_epochs
 from retriever.align.summarize.vocabulary import Encoded, Vocabulary
 from retriever.errors import RetrieverError
+from retriever.runtime.messages import counted
 from retriever.training.hardware import Hardware
 from retriever.training.loop import Hooks, Loop, set_weights, trainable
 from retriever.training.run import RunOptions
 from retriever.training.state import Progress, Tensors
 from retriever.training.workspace import Workspace
-from retriever.wording import counted
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from retriever.eval.report import charts
 from retriever.eval.report.confusions import commonest
 from retriever.eval.report.findings import Dataset, Findings, Series
-from retriever.files import replacing
-from retriever.wording import counted
+from retriever.io.files import replacing
+from retriever.runtime.messages import counted
 
 _MOST_CONFUSIONS = 15
 _HEAD = """<!doctype html>

@@ -1,0 +1,31 @@
+"""From texts to the cells that are added to their rows. Files and Spark share this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from retriever.batch.journal import Answers
+from retriever.engine.columns import ResultColumns
+from retriever.normalizer import Normalizer
+
+_KINDS = {"part": int, "score": float, "confidence": float, "flags": list, "rank": int}
+
+
+@dataclass(frozen=True)
+class Request:
+    """`options` are those of `Normalizer.normalize`. `candidates` is None, "nested" or "rows"."""
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+    candidates: str | None = None
+
+    def columns(self, normalizer: Normalizer) -> ResultColumns:
+        return ResultColumns(normalizer._detail_columns(), self.candidates, bool(self.options.get("split_composites")))
+
+    def answer(self, normalizer: Normalizer, texts: Sequence[str | None]) -> Answers:
+        columns = self.columns(normalizer)
+        return [list(columns.rows(result)) for result in normalizer.normalize(texts, **self.options)]
+
+
+def kinds_of(columns: ResultColumns) -> list[type]:
+    """Each column's type, for formats that state it."""
+    return [_KINDS.get(name, str) for name in columns.header]

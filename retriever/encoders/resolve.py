@@ -1,0 +1,145 @@
+"""The way from a model's name to its stored form, which is made on first use."""
+
+import hashlib
+import json
+import logging
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from retriever.encoders.checkpoints import POOLINGS, hub_name
+from retriever.encoders.stored import DTYPES, INT8, VERSION, StoredModel
+from retriever.errors import RetrieverError
+from retriever.io.files import locked
+from retriever.io.store import Manifest, Part, checksum, is_index, read_consistently, writing
+from retriever.io.store.cache import cache_folder
+
+logger = logging.getLogger(__name__)
+
+_MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    place: str  # A hub name or a model folder.
+    stored: StoredModel | None = None  # If an index was named.
+
+
+def locate(model: str | Path) -> Source:
+    """What a hub name, a model folder or an index folder stands for."""
+    path = Path(os.path.expanduser(model))  # noqa: PTH111 (pathlib raises for an unknown user)
+    if is_index(path):
+        stored = read_consistently(path, _checked)
+        return Source(stored.weights.settings["name"], str(stored.weights.folder), stored)
+    if path.is_dir():
+        if not any((path / file).is_file() for file in ("config.json", "modules.json")):
+            raise RetrieverError(f"{path} is not a model folder or an index: it has no config.json or modules.json.")
+        return Source(path.resolve().name, str(path.resolve()))
+    if isinstance(model, Path) or path.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model):
+        raise RetrieverError(f"Unknown model {str(model)!r}: there is no such folder, and it is not a hub name.")
+    return Source(hub_name(model), hub_name(model))
+
+
+def find_encoder(model: str | Path, pooling: str | None = None, dtype: str | None = None) -> StoredModel:
+    """Without a `dtype`, an index's encoder stays as it is, and any other runs in float32."""
+    if dtype not in (None, *DTYPES):
+        raise RetrieverError(f"Unknown dtype {dtype!r}. Choose {', '.join(DTYPES)}.")
+    stored = _find(model, pooling)
+    return stored if dtype in (None, stored.dtype) else replace(stored, int8=_int8(stored) if dtype == INT8 else None)
+
+
+def _find(model: str | Path, pooling: str | None) -> StoredModel:
+    if pooling not in (None, *POOLINGS):
+        raise RetrieverError(f"Unknown pooling {pooling!r}. Choose {', '.join(POOLINGS)}.")
+    source = locate(model)
+    if source.stored and source.stored.generates:
+        raise RetrieverError(f"{model} has a generative head and no encoder. Only --head generative can start from it.")
+    if source.stored and pooling in (None, source.stored.weights.settings["pooling"]):
+        return source.stored
+    request = {"name": source.name, "model": source.place, "pooling": pooling}
+    return cached(source, pooling, lambda target: _convert(request | {"target": str(target)}))
+
+
+def cached(source: Source, variant: str | None, prepare: Callable[[Path], None]) -> StoredModel:
+    """One variant of a model from the cache. If it is not there, `prepare` writes it to the folder that it gets."""
+    content = _content(Path(source.place)) if Path(source.place).is_absolute() else []
+    return _announced(_cached([source.name, variant, content], f"the model {source.name}", prepare, _checked))
+
+
+def _cached(identity: list[object], what: str, prepare: Callable[[Path], None], read: Callable[[Manifest], T]) -> T:
+    target = cache_folder() / "encoders" / hashlib.sha256(json.dumps([VERSION, *identity]).encode()).hexdigest()[:16]
+    with suppress(RetrieverError):  # Not there yet, or damaged: either way it is made now.
+        return read_consistently(target, read)
+    # Processes that start together, as under torchrun, must not replace each other's files.
+    with locked(target.with_suffix(".lock"), f"preparing {what}"):
+        with suppress(RetrieverError):
+            return read_consistently(target, read)
+        logger.info("Preparing %s. This happens once.", what)
+        prepare(target)
+    return read_consistently(target, read)
+
+
+def _int8(stored: StoredModel) -> Part:
+    settings, graph = stored.weights.settings, stored.onnx
+    if graph is None:
+        raise RetrieverError(
+            f"{settings['name']} cannot run in int8, because it does not export to ONNX: {settings['no_onnx']}"
+        )
+
+    def prepare(target: Path) -> None:
+        from retriever.encoders.int8 import quantize
+
+        with writing(target, {}, overwrite=True) as writer, writer.part(INT8, VERSION, {}) as folder:
+            quantize(graph.open(VERSION), folder, settings["name"], settings["prefix"])
+
+    def read(manifest: Manifest) -> Part:
+        manifest.part(INT8).open(VERSION)
+        return manifest.part(INT8)
+
+    return _cached([INT8, graph.files, settings["prefix"]], f"the int8 form of {settings['name']}", prepare, read)
+
+
+def _checked(manifest: Manifest) -> StoredModel:
+    stored = StoredModel.of(manifest)
+    for part in stored.parts:
+        part.open(VERSION)
+    return stored
+
+
+def _announced(stored: StoredModel) -> StoredModel:
+    for warning in stored.weights.settings["warnings"]:
+        logger.warning("%s", warning)
+    return stored
+
+
+def _content(folder: Path) -> list[tuple[str, str]]:
+    files = (path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.suffix in _MODEL_FILES)
+    try:
+        return sorted((path.relative_to(folder).as_posix(), checksum(path)) for path in files if path.is_file())
+    except OSError as error:
+        raise RetrieverError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _convert(request: dict[str, str | None]) -> None:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "HF_HUB_DISABLE_TELEMETRY": "1"}
+    environment.setdefault("HF_HUB_VERBOSITY", "error")
+    if sys.stderr is None or not sys.stderr.isatty():
+        environment.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    command = [sys.executable, "-P", "-m", "retriever.encoders.convert", json.dumps(request)]
+    child = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
+    if child.returncode == 2 and child.stdout:
+        raise RetrieverError(json.loads(child.stdout.splitlines()[-1]))
+    if child.returncode:
+        raise RetrieverError(
+            f"Preparing the model {request['name']} ended with status {child.returncode}. "
+            "If no reason stands above, the machine may have run out of memory."
+        )

@@ -1,0 +1,52 @@
+"""Guard a parser against XML that is cut short, or whose entities expand without bound or name other files."""
+
+import re
+from typing import IO
+from xml.parsers import expat
+
+from retriever.errors import RetrieverError
+from retriever.io.streams import Recoded
+
+# An entity abbreviates a namespace. At this length a file can grow a hundredfold at most.
+LONGEST_ENTITY = 300
+_DECLARATION = re.compile(r"\s*<\?xml[^>]*\?>")
+
+
+def declared_encoding(head: str) -> str | None:
+    """Unless it is a kind of UTF-16, which has a mark or was saved anew without mending the declaration."""
+    found = re.match(r"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""", head)
+    return found[1] if found and not found[1].lower().startswith("utf") else None
+
+
+class CheckedXml(Recoded):
+    """UTF-8 bytes, each block of which expat has found sound before the real parser gets it."""
+
+    def __init__(self, name: str, stream: IO[str]) -> None:
+        start = stream.read(1000)
+        declaration = _DECLARATION.match(start)
+        super().__init__(stream, start[declaration.end() :] if declaration else start)
+        self._name, self._ended = name, False
+        self._lengths: dict[str, int] = {}
+        self._parser = expat.ParserCreate("utf-8")
+        self._parser.EntityDeclHandler = self._declared
+
+    def read(self, size: int = 2**16) -> bytes:
+        data = super().read(size)
+        if size and not self._ended:
+            self._ended = not data
+            try:
+                self._parser.Parse(data, self._ended)
+            except expat.ExpatError as error:
+                cause = expat.ErrorString(error.code)
+                raise RetrieverError(
+                    f"{self._name}, line {error.lineno}: broken or cut-short XML ({cause})."
+                ) from error
+        return data
+
+    def _declared(self, entity: str, _parameter: bool, value: str | None, *_: str | None) -> None:
+        if value is None:
+            raise RetrieverError(f"{self._name} has an entity that names another file, which is never read.")
+        used = (name for name in re.findall(r"&([^;#&\s]+);", value) if name not in ("amp", "lt", "gt", "quot", "apos"))
+        self._lengths[entity] = len(value) + sum(self._lengths.get(name, LONGEST_ENTITY) for name in used)
+        if self._lengths[entity] > LONGEST_ENTITY:
+            raise RetrieverError(f"{self._name} has an entity that expands to over {LONGEST_ENTITY} characters.")

@@ -1,0 +1,1 @@
+"""The rules of language: folding, words, direction and number, negation, abbreviations and lists of findings."""

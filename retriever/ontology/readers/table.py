@@ -1,0 +1,93 @@
+"""Read an ontology from a table: one row a concept, one row a synonym, or a bare list of names."""
+
+import hashlib
+import json
+import logging
+from collections import defaultdict
+
+from retriever.errors import RetrieverError
+from retriever.io.tables import Column, Row, Table, read_table
+from retriever.io.tables.source import Source
+from retriever.language.folding import fold
+from retriever.ontology.concept import Concept, Origin, Synonym
+from retriever.ontology.ontology import Ontology
+from retriever.ontology.readers.options import OPTIONS, Reading
+from retriever.runtime.messages import counted, listed, on_lines
+
+logger = logging.getLogger(__name__)
+
+TABLE_OPTIONS = ("id_column", "name_column", "synonym_column", "parent_column", "list_separator")
+
+
+def _columns(reading: Reading) -> list[Column]:
+    def chosen(role: str, aliases: tuple[str, ...], option: str) -> Column:
+        return Column(role, aliases, getattr(reading, option), OPTIONS[option], required=role == "name")
+
+    return [
+        chosen("name", ("concept_name", "preferred_name", "preferred_term", "term", "label", "names"), "name_column"),
+        chosen("id", ("concept_id", "code", "concept_code", "identifier"), "id_column"),
+        chosen("synonyms", ("synonym",), "synonym_column"),
+        chosen("parents", ("parent", "parent_id", "parent_ids"), "parent_column"),
+        Column("alt_ids", ("alt_id",), required=False),
+        Column("definition", required=False),
+    ]
+
+
+def read_ontology_table(source: Source, name: str, reading: Reading) -> Ontology:
+    table, separator = read_table(source, _columns(reading), reading.table), reading.list_separator or "|"
+    has_ids = "id" in table.positions
+    if unused := [header for at, header in enumerate(table.header) if header and at not in table.positions.values()]:
+        hint = "" if has_ids else " No column is called 'id', so the names serve as ids."
+        logger.warning("%s: not using the columns %s.%s", table.name, listed(unused), hint)
+
+    rows_by_id: dict[str, list[Row]] = defaultdict(list)
+    for row in table.rows:
+        if any(cell.strip() for cell in row.cells):
+            rows_by_id[table.cell(row, "id" if has_ids else "name").strip()].append(row)
+
+    concepts, left_out, renamed = [], [], []
+    for concept_id, rows in rows_by_id.items():
+        names = [name for name in dict.fromkeys(table.cell(row, "name").strip() for row in rows) if fold(name)]
+        if not concept_id or not names:
+            left_out += [row.line for row in rows]
+            continue
+        if len(names) > 1:
+            renamed.append(concept_id)
+        synonyms = dict.fromkeys([*names[1:], *_items(table, rows, "synonyms", separator)])
+        concepts.append(
+            Concept(
+                concept_id,
+                names[0],
+                synonyms=tuple(Synonym(text) for text in synonyms if text != names[0]),
+                parents=_items(table, rows, "parents", separator),
+                alt_ids=_items(table, rows, "alt_ids", separator),
+                definition=next(filter(None, (table.cell(row, "definition").strip() for row in rows)), ""),
+            )
+        )
+    if left_out:
+        logger.warning(
+            "%s: left out %s with no id or no name (%s).",
+            table.name,
+            counted(len(left_out), "row"),
+            on_lines(sorted(left_out)),
+        )
+    if renamed:
+        logger.warning(
+            "%s: found several names for %s (%s). The first is the preferred name and the others are synonyms.",
+            table.name,
+            counted(len(renamed), "id"),
+            listed(renamed),
+        )
+    if not concepts:
+        raise RetrieverError(f"{table.name} has no row with a concept's name. Check that it was saved in full.")
+    if len(table.header) == 1:
+        logger.info("%s is read as a list of %s, each its own id.", table.name, counted(len(concepts), "name"))
+    # Of the cells, since one file can give several tables: a workbook's sheets, say.
+    how = [table.positions, separator] if any(getattr(reading, option) for option in TABLE_OPTIONS) else []
+    digest = hashlib.sha256(json.dumps([*how, table.header, *(row.cells for row in table.rows)]).encode()).hexdigest()
+    return Ontology(concepts, origin=Origin(name, "", "table", digest))
+
+
+def _items(table: Table, rows: list[Row], role: str, separator: str) -> tuple[str, ...]:
+    items = (item.strip() for row in rows for item in table.cell(row, role).split(separator))
+    return tuple(item for item in dict.fromkeys(items) if item)

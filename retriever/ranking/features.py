@@ -1,0 +1,197 @@
+"""What speaks for each candidate, as named features. docs/ranking.md explains them.
+
+Stored weights refer to these names, so a feature never changes its meaning: a new meaning gets a new name.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import OSA
+
+from retriever.index.exact import Rows
+from retriever.index.index import Index
+from retriever.language.polarity import numbers_in, opposed
+from retriever.ranking.queries import Queries
+from retriever.ranking.shortlist import CANDIDATES, Shortlist, shortlist
+
+_CHECKED_FOR_TYPOS = 6
+_ARRAYS = ("concepts", "rows", "tiers", "authority")
+
+Values = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Every array is queries by candidates."""
+
+    concepts: Rows  # -1 fills the places for which there is no candidate.
+    rows: Rows  # The candidate's best entry.
+    tiers: Rows  # 2: an entry has the very text; 1: it has, but one of the two is an abbreviation; 0: none has.
+    authority: Rows  # Of the best entry: lowest for a name; then an exact synonym, another synonym, an example.
+    features: dict[str, Values]
+
+    @classmethod
+    def join(cls, pieces: Sequence["Evidence"]) -> "Evidence":
+        arrays = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in _ARRAYS}
+        features = {name: np.concatenate([piece.features[name] for piece in pieces]) for name in pieces[0].features}
+        return cls(**arrays, features=features)
+
+    def take(self, queries: Values) -> "Evidence":
+        features = {name: values[queries] for name, values in self.features.items()}
+        return Evidence(**{name: getattr(self, name)[queries] for name in _ARRAYS}, features=features)
+
+
+class _Groups:
+    """Sums and maxima over the entries of each candidate."""
+
+    def __init__(self, found: Shortlist) -> None:
+        self._slots, self._shape = found.slots, found.concepts.shape
+
+    def sum(self, values: Values) -> Values:
+        return np.bincount(self._slots, values, self._shape[0] * CANDIDATES).reshape(self._shape)
+
+    def max(self, values: Values, among: Values | bool = True, otherwise: Values | float = 0.0) -> Values:
+        best = np.full(self._shape[0] * CANDIDATES, -np.inf)
+        np.maximum.at(best, self._slots, np.where(among, values, -np.inf).astype(float))
+        return np.where(best.reshape(self._shape) > -np.inf, best.reshape(self._shape), otherwise)
+
+    def first(self, rows: Rows, among: Values, otherwise: Rows | int) -> Rows:
+        slots = self._slots[among]
+        leads = np.flatnonzero(np.diff(slots, prepend=-1))
+        chosen = np.broadcast_to(otherwise, self._shape).flatten()
+        chosen[slots[leads]] = rows[among][leads]
+        return chosen.reshape(self._shape)
+
+    def spread(self, values: Values) -> Values:
+        """Each entry gets its candidate's value."""
+        return np.broadcast_to(values, self._shape).ravel()[self._slots]
+
+
+def weigh(queries: Queries) -> Evidence:
+    index, found = queries.view.index, shortlist(queries)
+    groups, sources = _Groups(found), index.traits.sources[found.rows]
+    best = groups.first(found.rows, sources >= 0, -1)
+    term = groups.first(found.rows, sources < 2, best)
+    same_case = index.traits.abbreviations[found.rows] == queries.capitals[found.slots // CANDIDATES]
+    features = _closeness(found, groups, sources)
+    features |= _examples(index, queries, found, groups, features)
+    features |= _words(index, queries, best, term)
+    features |= _typos(index, queries, found, groups)
+    features["typo_distance"] = features["one_typo"] * (1 - features["dense"])
+    features |= _hierarchy(index, found.concepts, features["dense"])
+    tiers = groups.max(found.exact * (1 + same_case)).astype(np.int64)
+    features |= {
+        "exact": tiers > 0,
+        "loose_synonym": index.traits.loose[best],
+        "case_differs": index.traits.abbreviations[best] & ~queries.capitals[:, None] & (best == term),
+    }
+    present = found.concepts >= 0
+    features = {name: np.where(present, values, 0).astype(np.float32) for name, values in features.items()}
+    authority = 2 * index.traits.sources[best].astype(np.int64) + index.traits.loose[best]
+    return Evidence(found.concepts, best, tiers, authority, features)
+
+
+def _closeness(found: Shortlist, groups: _Groups, sources: Values) -> dict[str, Values]:
+    features = {}
+    for kind, scores, softness in (("dense", found.dense, 0.07), ("lexical", found.lexical, 0.15)):
+        best = features[kind] = groups.max(scores)
+        # Differences from the best entry of any source, so that without their weights an example acts as a synonym.
+        for source, among in (("name", sources == 0), ("term", sources < 2), ("example", sources == 2)):
+            features[f"{kind}_{source}"] = groups.max(scores, among, best) - best
+        near = np.sqrt(found.votes + (sources == 2)) * np.exp((scores - groups.spread(best)) / softness)
+        features[f"{kind}_support"] = np.log(np.maximum(groups.sum(near), 1))
+    features["nearness"] = -np.log(1.02 - features["dense"])
+    features["term_nearness"] = -np.log(1.02 - features["dense"] - features["dense_term"])
+    features["exact_term"] = groups.max(found.exact, sources < 2)
+    return features
+
+
+def _examples(
+    index: Index, queries: Queries, found: Shortlist, groups: _Groups, closeness: dict[str, Values]
+) -> dict[str, Values]:
+    votes = found.votes * (index.traits.sources[found.rows] == 2)
+    counts = index.example_counts[found.concepts]
+    if queries.view.hidden is not None:
+        owners, rows = queries.view.hidden.tocoo().coords
+        own = found.concepts[owners] == index.traits.concepts[rows][:, None]
+        np.subtract.at(counts, owners, own * (queries.view.hidden.data * (index.traits.sources[rows] == 2))[:, None])
+    same = groups.sum(votes * found.exact)
+    features = {
+        "has_examples": counts > 0,
+        "example_count": np.log1p(np.maximum(counts, 0)),
+        "example_nearby": groups.sum(votes) > 0,
+        "exact_votes": np.log1p(same),
+        "exact_share": same / (1 + same.sum(axis=1, keepdims=True)),
+    }
+    gaps = found.dense - groups.spread(closeness["dense"].max(axis=1, keepdims=True))
+    for name, softness in (("close_vote", 0.03), ("wide_vote", 0.1)):
+        mass = groups.sum(np.sqrt(votes) * np.exp(gaps / softness))
+        features[name] = mass / (1 + mass.sum(axis=1, keepdims=True))
+    return features
+
+
+def _words(index: Index, queries: Queries, best: Rows, term: Rows) -> dict[str, Values]:
+    """How much of the text the words of the best entry and the best term match, and how much of theirs is matched."""
+    ours, features, matches = queries.spelling, {}, []
+    width = max(1, int((ours.rarity > 0).sum(axis=1).max()))
+    # Words go on the first axes, since numpy is slow to take maxima along a short last one.
+    words, rarity = ours.words.T[:width, None, :, None], ours.rarity[:, None, :width].astype(np.float32)
+    for name, rows in (("entry", best), ("term", term)):
+        theirs = np.moveaxis(index.gather(lambda segment: segment.spelling.words, rows), 2, 0).copy()
+        their_rarity = index.gather(lambda segment: segment.spelling.rarity, rows).astype(np.float32)
+        sizes = np.maximum(np.bitwise_count(words) + np.bitwise_count(theirs), 1)
+        # The Dice coefficient of two words' letter pairs, counted from 0.4 up, since strangers share some too.
+        alike = np.bitwise_count(words & theirs) / sizes.astype(np.float32)
+        text_side, their_side = (np.moveaxis(np.maximum((2 * alike.max(axis) - 0.4) / 0.6, 0), 0, 2) for axis in (1, 0))
+        matches.append(text_side)
+        for side, match, weights in (
+            (f"text_in_{name}", text_side, rarity),
+            (f"{name}_in_text", their_side, their_rarity),
+        ):
+            total, matched = weights.sum(axis=2), (weights * match).sum(axis=2)
+            features[side] = matched / np.maximum(total, 1)
+            features[f"{side}_left"] = np.log1p(np.maximum(total - matched, 0))
+    features["text_in_either"] = (rarity * np.maximum(*matches)).sum(axis=2) / np.maximum(rarity.sum(axis=2), 1)
+    poles = index.gather(lambda segment: segment.spelling.poles, best)
+    numbers, own = index.gather(lambda segment: segment.spelling.numbers, best), ours.numbers[:, None]
+    return features | {
+        "opposite": opposed(ours.poles[:, None], poles) > 0,
+        "other_number": (own & ~numbers > 0) & (numbers & ~own > 0),
+        "added_number": (numbers > 0) & (own == 0),
+    }
+
+
+def _typos(index: Index, queries: Queries, found: Shortlist, groups: _Groups) -> dict[str, Values]:
+    """A slip of the keys can send a text's vector anywhere, and spoils up to four of its trigrams."""
+    owners = found.slots // CANDIDATES
+    order = np.lexsort((-found.lexical, owners))
+    places = np.arange(len(order)) - np.searchsorted(owners, owners)
+    checked = order[(places < _CHECKED_FOR_TYPOS) & (found.lexical[order] > 0.2) & ~found.exact[order]]
+    texts = index.texts(found.rows[checked].tolist())
+    slips = np.zeros(len(order), dtype=np.int64)
+    for at, owner, row in zip(checked.tolist(), owners[checked].tolist(), found.rows[checked].tolist(), strict=True):
+        text, entry = queries.texts[owner], texts[row]
+        # Among short words and numbers, a letter's difference is seldom a slip.
+        if (most := min(2, len(text) // 5)) and (edits := OSA.distance(text, entry, score_cutoff=most)) <= most:
+            slips[at] = edits * (numbers_in(text) == numbers_in(entry))
+    one = groups.max(slips == 1)
+    return {"one_typo": one, "two_typos": groups.max(slips == 2) * (1 - one)}
+
+
+def _hierarchy(index: Index, concepts: Rows, dense: Values) -> dict[str, Values]:
+    """A text that is near several children of a concept may mean that concept, and the other way round."""
+    present = concepts >= 0
+    mass = np.exp((dense - dense.max(axis=1, keepdims=True)) / 0.07) * present
+    is_child = np.zeros((*concepts.shape, CANDIDATES), dtype=bool)
+    for parents in np.moveaxis(index.parents[concepts], 2, 0):
+        is_child |= parents[:, :, None] == concepts[:, None, :]
+    is_child &= present[:, :, None] & present[:, None, :]
+    names = index.segments["terms"].spelling.rarity[index.names[concepts]]
+    return {
+        "near_children": np.log1p((is_child * mass[:, :, None]).sum(axis=1)),
+        "near_parents": (is_child * mass[:, None, :]).sum(axis=2),
+        "name_length": np.log(np.maximum((names > 0).sum(axis=2), 1)),
+    }

@@ -1,0 +1,1 @@
+"""What any long job needs: progress bars, a share of the cores, limits on input, and the wording of messages."""
