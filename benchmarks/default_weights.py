@@ -8,12 +8,12 @@ import harness  # noqa: F401 (it switches telemetry off)
 from retriever import Ontology
 from retriever.encoders.checkpoints import DEFAULT_MODEL
 from retriever.encoders.resolve import find_encoder
+from retriever.engine.fitting import collect_features
 from retriever.index.building import Plan, build_index
 from retriever.ranking.fitting import fit_to_ontology
+from retriever.ranking.labelled import from_ontology
 from retriever.ranking.model import Model
-from retriever.ranking.questions import from_ontology
 from retriever.ranking.ranker import DEFAULTS
-from retriever.ranking.trials import Trials
 
 # The other features need examples, or would learn the test itself: a held-out synonym's concept always has synonyms.
 FEATURES = (
@@ -37,8 +37,8 @@ FEATURES = (
 def main() -> None:
     encoder = find_encoder(DEFAULT_MODEL).open("cpu")
     index = build_index(Ontology.load("hpo"), [], encoder, Plan("exact"))
-    trials = Trials.run(index, from_ontology(index, None, most=3000), encoder)
-    model = fit_to_ontology(Model({}, 0.0), trials, FEATURES, stiffness=3.0)
+    terms = collect_features(index, from_ontology(index, None, most=3000), encoder)
+    model = fit_to_ontology(Model({}, 0.0), terms, FEATURES, stiffness=3.0)
     DEFAULTS.write_text(json.dumps(asdict(model), indent=2) + "\n", encoding="utf-8")
     print(DEFAULTS.read_text(encoding="utf-8"))
 

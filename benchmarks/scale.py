@@ -50,7 +50,7 @@ def timed(work: Callable[[], object]) -> tuple[float, object]:
 
 def search(index: Path, peer: Path, texts: list[str]) -> None:
     normalizer, flat = Normalizer.load(index), faiss.read_index(str(peer / "entries.faiss"))
-    terms, queries = normalizer._contents.index.segments["terms"], normalizer._contents.encoder.encode(texts)
+    terms, queries = normalizer._engine.bundle.index.segments["terms"], normalizer._engine.bundle.encoder.encode(texts)
     rounds = [
         (timed(lambda: terms.nearest(queries, 1, None)), timed(lambda: flat.search(queries, 1))) for _ in range(3)
     ]
@@ -60,7 +60,7 @@ def search(index: Path, peer: Path, texts: list[str]) -> None:
     print(f"Search: {ours:.2f} s, exact faiss {theirs:.1f} s: {theirs / ours:.1f} times. {terms.settings['ann']}")
     print(f"recall@1 {found.mean():.4f}; {found[new].mean():.4f} on the {new.sum():,} that are not names")
 
-    grams = Spelling.of(texts[:500], normalizer._contents.index.weights).grams
+    grams = Spelling.of(texts[:500], normalizer._engine.bundle.index.weights).grams
     exact = np.array([(grams[[at]] @ terms.postings).max() for at in range(grams.shape[0])])
     rows = terms.spelled_alike(grams, 1, None)[:, 0]
     print(f"Lexical recall@1 {np.mean(terms.spelling.grams[rows].multiply(grams).sum(axis=1) >= exact - ROUNDING):.3f}")

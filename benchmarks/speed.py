@@ -42,7 +42,7 @@ def new_texts(data: Path, index: Path, count: int) -> list[str]:
     """Distinct texts that no entry has: the real test mentions, and then recombined ones."""
     real = real_mentions(data, "test")
     texts = [*real, *islice(recombined(real), 2 * count)]
-    known = Normalizer.load(index)._known_texts(texts)
+    known = Normalizer.load(index)._engine.known_texts(texts)
     return Random(0).sample([text for text in texts if text not in known][:count], count)
 
 

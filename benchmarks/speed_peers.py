@@ -42,7 +42,7 @@ def ask(worker: subprocess.Popen, do: str, calls: Sequence[Sequence[str]], batch
 
 def peers_of(index: Path, folder: Path, work: Path) -> dict[str, System]:
     ours = Normalizer.load(index)
-    contents, ids = ours._contents, [concept.id for concept in ours.ontology]
+    contents, ids = ours._engine.bundle, [concept.id for concept in ours.ontology]
     shutil.copytree(contents.stored.weights.folder, folder / "model", dirs_exist_ok=True)
     flat = faiss.IndexFlatIP(contents.index.segments["terms"].vectors.shape[1])
     for segment in contents.index.segments.values():

@@ -73,10 +73,10 @@ class Retriever:
 
     def forget(self) -> None:
         """No round may profit from the answers of an earlier one."""
-        self._normalizer._contents.memory.clear()
+        self._normalizer._engine.bundle.cache.clear()
 
     def encode(self, texts: list[str], batch: int):
-        return self._normalizer._contents.encoder.encode(texts)
+        return self._normalizer._engine.bundle.encoder.encode(texts)
 
     def answer(self, texts: list[str], batch: int) -> list[str]:
         return [result.concept_id for result in self._normalizer.normalize(texts)]

@@ -11,13 +11,13 @@ from weakref import WeakKeyDictionary
 
 from retriever.batch.answering import Request, kinds_of
 from retriever.batch.chunks import rows_at_once
+from retriever.engine.engine import Engine
 from retriever.errors import RetrieverError
 from retriever.io.store import MANIFEST, Manifest, read_consistently
 from retriever.io.tables import Batch, merge_headers
 from retriever.io.tables.columnar import arrow_table
 from retriever.io.tables.headers import listed
 from retriever.io.tables.parquet import repeated
-from retriever.normalizer import Normalizer
 from retriever.runtime.cores import limit_threads
 
 try:
@@ -47,9 +47,9 @@ def normalize(
         raise RetrieverError("Spark Connect has no SparkContext to ship the index with. Use a classic session.")
     request = Request({**options, "top_k": 1 if top_k is None else top_k}, None if top_k is None else "rows")
     # A damaged index or a wrong option fails here, once, and not in every task.
-    normalizer = Normalizer.load(index)
-    request.answer(normalizer, [])
-    columns = request.columns(normalizer)
+    engine = Engine.load(Path(index))
+    request.answer(engine, [])
+    columns = request.columns(engine)
     archive = _ship(context, Path(index))
 
     # mapInArrow looks columns up by name, which fails for a name with a dot and for one that occurs twice.
@@ -103,24 +103,24 @@ def _ship(context: SparkContext, folder: Path) -> str:
 
 
 @cache
-def _opened(folder: str) -> Normalizer:
+def _opened(folder: str) -> Engine:
     """Spark reuses its worker processes, and this module stays imported in each."""
-    return Normalizer.load(folder)
+    return Engine.load(Path(folder))
 
 
 def _answer(
     archive: str, request: Request, names: list[str], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     """Runs in a worker, on one partition. The last column of a batch has the texts."""
-    task, most, normalizer = TaskContext.get(), rows_at_once(request.options["top_k"]), None
+    task, most, engine = TaskContext.get(), rows_at_once(request.options["top_k"]), None
     for batch in batches:
-        if normalizer is None:
+        if engine is None:
             limit_threads(task.cpus() if task else 1)
-            normalizer = _opened(SparkFiles.get(archive))
-        kinds = kinds_of(request.columns(normalizer))
+            engine = _opened(SparkFiles.get(archive))
+        kinds = kinds_of(request.columns(engine))
         for start in range(0, len(batch), most):
             table = pa.Table.from_batches([batch.slice(start, most)])
-            answers = request.answer(normalizer, table.column(-1).to_pylist())
+            answers = request.answer(engine, table.column(-1).to_pylist())
             own = repeated(table.remove_column(table.num_columns - 1), [len(rows) for rows in answers])
             added = arrow_table(names[own.num_columns :], Batch([row for rows in answers for row in rows]), kinds)
             yield from pa.Table.from_arrays([*own.columns, *added.columns], names).to_batches()

@@ -1,3 +1,4 @@
+import doctest
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 from samples import ontology_of
 
 from retriever import Concept, Normalizer, Ontology, RetrieverError, Synonym
+from retriever.encoders.resolve import find_encoder
+from retriever.engine import building
 from retriever.ontology.concept import Obsolete
 
 
@@ -145,3 +148,10 @@ def test_text_that_the_model_cannot_read_is_flagged(bert, caplog):
     known, unknown = normalizer.normalize(["咳嗽", "呕吐"], ranker="cosine")
     assert (known.concept_id, known.score, known.flags) == ("B", 1, ())
     assert (unknown.score < 1, unknown.flags) == (True, ("unknown_characters", "tie"))
+
+
+def test_the_docstrings_examples_run(bert, monkeypatch):
+    monkeypatch.setattr(building, "find_encoder", lambda *_: find_encoder(bert))
+    failed, attempted = doctest.testmod(sys.modules[Normalizer.__module__])
+    assert attempted
+    assert not failed

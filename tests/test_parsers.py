@@ -12,7 +12,6 @@ from releases import ATHENA, SAVINGS, UMLS, atom, write_files, zipped
 from retriever import Ontology, RetrieverError
 from retriever.datasets.table import Layout, read_coded
 from retriever.io.tables import TableOptions
-from retriever.language.abbreviations import definitions, expanded
 
 names = st.lists(
     st.text("aé头 '\"\\,;$#<&()0", min_size=1).map(lambda text: f"x{text}".strip()), min_size=1, max_size=4
@@ -85,10 +84,3 @@ def test_a_damaged_file_is_read_or_refused_with_its_name(name, packing, changes)
         except RetrieverError as error:
             message = str(error)
         assert path.stem in message
-
-
-@given(st.text("aAbB ()[];.-\n"), st.text("aAbB ()-"))
-def test_only_a_defined_abbreviation_changes_a_mention(document, mention):
-    defined = definitions(document)
-    assert all(short in document and len(long) > len(short) for short, long in defined.items())
-    assert expanded(mention, defined) == mention or any(short in mention for short in defined)

@@ -6,7 +6,8 @@ from typing import Any
 
 from retriever.batch.journal import Answers
 from retriever.engine.columns import ResultColumns
-from retriever.normalizer import Normalizer
+from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 
 _KINDS = {"part": int, "score": float, "confidence": float, "flags": list, "rank": int}
 
@@ -18,12 +19,12 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     candidates: str | None = None
 
-    def columns(self, normalizer: Normalizer) -> ResultColumns:
-        return ResultColumns(normalizer._detail_columns(), self.candidates, bool(self.options.get("split_composites")))
+    def columns(self, engine: Engine) -> ResultColumns:
+        return ResultColumns(engine.detail_columns, self.candidates, bool(self.options.get("split_composites")))
 
-    def answer(self, normalizer: Normalizer, texts: Sequence[str | None]) -> Answers:
-        columns = self.columns(normalizer)
-        return [list(columns.rows(result)) for result in normalizer.normalize(texts, **self.options)]
+    def answer(self, engine: Engine, texts: Sequence[str | None]) -> Answers:
+        columns = self.columns(engine)
+        return [list(columns.rows(result)) for result in engine.normalize(texts, QueryOptions.of(**self.options))]
 
 
 def kinds_of(columns: ResultColumns) -> list[type]:

@@ -13,11 +13,11 @@ from retriever.batch.chunks import Input, rows_at_once
 from retriever.batch.journal import Answers, Journal
 from retriever.batch.workspace import workspace
 from retriever.engine.columns import ResultColumns
+from retriever.engine.engine import Engine
 from retriever.exchange.coded import coded_file
 from retriever.exchange.export import Export
 from retriever.io.tables import Batch, Output, Row, Table, merge_headers, write_batches
 from retriever.io.tables.cells import flatten
-from retriever.normalizer import Normalizer
 from retriever.runtime.messages import counted
 from retriever.runtime.progress import progress
 
@@ -31,7 +31,7 @@ class Run:
     """`identity` tells the index and the device from any other, for the journal."""
 
     source: Input
-    normalizer: Normalizer
+    engine: Engine
     request: Request
     identity: object
     texts: int = 0
@@ -45,7 +45,7 @@ class Run:
                 _check_sheet(self.source.count or 0)
             if output.file:
                 # Other options discard an earlier attempt's work, so a mistake in them must show before that.
-                self.request.answer(self.normalizer, [])
+                self.request.answer(self.engine, [])
                 basis = [_version(), self.identity, asdict(self.request)]
                 folder, own = stack.enter_context(workspace(output.file, basis))
                 output = replace(output, scratch=folder)
@@ -64,7 +64,7 @@ class Run:
                 else:
                     self._write(output, answered)
             if export:
-                export.write(coded_file(table), self.normalizer.ontology, output)
+                export.write(coded_file(table), self.engine.ontology, output)
 
     def summary(self) -> str:
         shares = ", ".join(f"{self.decisions[decision]:,} {decision}" for decision in ("auto", "review", "no_match"))
@@ -78,7 +78,7 @@ class Run:
             if journal and (answers := journal.get(texts)) is not None:
                 self.resumed += len(rows)
             else:
-                answers = self.request.answer(self.normalizer, texts)
+                answers = self.request.answer(self.engine, texts)
                 if journal:
                     journal.put(texts, answers)
             self.texts += len(rows)
@@ -88,7 +88,7 @@ class Run:
 
     @property
     def _columns(self) -> ResultColumns:
-        return self.request.columns(self.normalizer)
+        return self.request.columns(self.engine)
 
     @property
     def _header(self) -> list[str]:

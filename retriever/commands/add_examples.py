@@ -7,7 +7,7 @@ import click
 
 from retriever.commands import options
 from retriever.datasets.table import Layout, read_examples
-from retriever.normalizer import Normalizer
+from retriever.engine.engine import Engine
 from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
@@ -30,8 +30,8 @@ def command(
     if not files and not more:
         raise click.UsageError("Give a table of coded texts.")
     examples = read_examples([*files, *more], layout)
-    change = Normalizer.withdraw_examples if withdraw else Normalizer.add_examples
-    count = Normalizer._update(index, device, lambda normalizer: change(normalizer, examples))
+    change = Engine.withdraw_examples if withdraw else Engine.add_examples
+    count = Engine.update(index, device, lambda engine: change(engine, examples))
     done = (
         "Withdrew %s from %s. Their text stays in the folder until it is built again."
         if withdraw

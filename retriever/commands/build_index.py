@@ -8,9 +8,9 @@ import click
 from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.stored import DTYPES
-from retriever.engine.summary import contents
+from retriever.engine.building import BuildOptions, Inputs, build_in
+from retriever.engine.summary import contents_line
 from retriever.io.store import check_target, read_manifest
-from retriever.normalizer import Normalizer
 from retriever.ontology.readers.detection import read_ontology
 from retriever.ontology.readers.options import Reading
 
@@ -53,15 +53,6 @@ def command(
     """
     check_target(output, overwrite=overwrite)
     examples = read_examples(example_files, layout)
-    Normalizer.build(
-        read_ontology(ontology, reading),
-        examples,
-        model=model,
-        pooling=pooling,
-        search=search,
-        device=device,
-        dtype=dtype,
-        output=output,
-        overwrite=overwrite,
-    )
-    logger.info("Wrote %s: %s.", output, contents(read_manifest(output).about))
+    inputs = Inputs.of(read_ontology(ontology, reading), examples, BuildOptions(model, pooling, dtype, search, device))
+    build_in(output, inputs, overwrite=overwrite)
+    logger.info("Wrote %s: %s.", output, contents_line(read_manifest(output).about))

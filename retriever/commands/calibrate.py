@@ -7,8 +7,8 @@ import click
 
 from retriever.commands import options
 from retriever.datasets.table import Layout, read_examples
-from retriever.engine.summary import auto_line, ranking
-from retriever.normalizer import Normalizer
+from retriever.engine.engine import Engine
+from retriever.engine.summary import auto_line, describe_ranker
 
 logger = logging.getLogger(__name__)
 
@@ -25,9 +25,9 @@ def command(files: tuple[str, ...], index: Path, device: str, layout: Layout) ->
     """
     sample = read_examples(files, layout)
 
-    def calibrate(normalizer: Normalizer) -> dict[str, object]:
-        normalizer.calibrate(sample)
-        return ranking(normalizer._contents.ranker)
+    def calibrate(engine: Engine) -> dict[str, object]:
+        engine.calibrate(sample)
+        return describe_ranker(engine.bundle.ranker)
 
-    now = Normalizer._update(index, device, calibrate)
+    now = Engine.update(index, device, calibrate)
     logger.info("Calibrated %s on %s.\nauto: %s.", index, now["calibrated"], auto_line(now))

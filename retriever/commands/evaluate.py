@@ -10,6 +10,7 @@ import click
 
 from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout, examples_of, read_coded, read_examples
+from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
 from retriever.eval.evaluation import DEPTH, MEASURES, judge
 from retriever.eval.predictions import COLUMNS, prediction_cells
@@ -64,26 +65,20 @@ def command(
     page = options.plan_report(report, [file, *train], destination.path if destination else None)
     table = read_coded(file, layout)
     seen = read_examples(train, layout) if train else None
-    normalizer = options.open_index(index, device)
+    engine = options.open_index(index, device)
     examples = examples_of(table)
-    if normalizer._contents.learned_from(examples):
+    if engine.bundle.learned_from(examples):
         logger.warning("The index has learned from %s, so these scores say nothing of new texts.", table.name)
-    judged = judge(
-        normalizer,
-        examples,
-        train=seen,
-        sources=sources,
-        ranker=ranker,
-        precision=precision,
-        constrained=constrained,
-        restrict=restrict,
+    asked = QueryOptions.of(
+        sources=sources, ranker=ranker, precision=precision, constrained=constrained, restrict=restrict
     )
+    judged = judge(engine, examples, asked, train=seen)
     scores = full_scores(judged, precision)
     click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(_lines(scores)))
     if destination:
-        details = normalizer._detail_columns()
+        details = engine.detail_columns
         rows = (
-            [*row.cells, *prediction_cells(verdict, normalizer.ontology, details)]
+            [*row.cells, *prediction_cells(verdict, engine.ontology, details)]
             for row, verdict in zip(table.rows, judged, strict=True)
         )
         write_table(destination, merge_headers(table.header, [*COLUMNS, *details]), rows)
@@ -91,9 +86,9 @@ def command(
         from retriever.eval.report.findings import of_evaluation
         from retriever.eval.report.page import write_report
 
-        asked = {"ranker": ranker, "sources": ", ".join(sorted(sources)), "constrained": constrained}
-        asked |= {kind: ", ".join(values) for kind, values in restrict.items() if values}
-        write_report(of_evaluation(normalizer, Path(table.name).name, judged, seen, asked), page)
+        shown = {"ranker": ranker, "sources": ", ".join(sorted(sources)), "constrained": constrained}
+        shown |= {kind: ", ".join(values) for kind, values in restrict.items() if values}
+        write_report(of_evaluation(engine, Path(table.name).name, judged, seen, shown), page)
 
 
 def _lines(scores: Mapping[str, Any]) -> Iterator[str]:

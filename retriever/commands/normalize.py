@@ -70,9 +70,9 @@ def command(
         raise click.UsageError("--code-column needs a table. Give one with --input.")
     columns = text_columns(layout, export.code_column if export else None)
     rows = Input(_of_arguments(texts) if texts else open_input(source or "-", columns, layout.options, destination))
-    normalizer, identity = options.open_identified(index, device)
+    engine, identity = options.open_identified(index, device)
     if export:
-        export.check(normalizer.ontology)
+        export.check(engine.ontology)
     asked = {
         "top_k": top_k or 1,
         "sources": sorted(sources),
@@ -83,7 +83,7 @@ def command(
         "restrict": restrict,
     }
     candidates = None if top_k is None or export else "nested" if destination.format == "jsonl" else "rows"
-    run = Run(rows, normalizer, Request(asked, candidates), identity)
+    run = Run(rows, engine, Request(asked, candidates), identity)
     run.write(destination, export)
     if destination.path and not export:
         logger.info("Wrote %s: %s.", destination.path, run.summary())

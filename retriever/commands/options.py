@@ -10,11 +10,12 @@ import click
 from retriever.datasets.table import Layout
 from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
 from retriever.engine.builtin import builtin_folder, load_builtin
+from retriever.engine.engine import Engine
+from retriever.engine.options import RANKERS
 from retriever.index.entries import check_sources
 from retriever.index.index import SEARCHES
 from retriever.io.store import MANIFEST, read_consistently, read_manifest
 from retriever.io.tables import FORMATS, TableOptions, plan_output
-from retriever.normalizer import RANKERS, Normalizer
 from retriever.ranking.calibration import DEFAULT_PRECISION
 
 Command = Callable[..., Any]
@@ -119,17 +120,17 @@ def with_options(options: Sequence[Decorator], command: Command) -> Command:
     return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
 
 
-def open_index(folder: Path | None, device: str) -> Normalizer:
-    return load_builtin(device) if folder is None else Normalizer.load(folder, device=device)
+def open_index(folder: Path | None, device: str) -> Engine:
+    return load_builtin(device) if folder is None else Engine.load(folder, device=device)
 
 
-def open_identified(folder: Path | None, device: str) -> tuple[Normalizer, object]:
+def open_identified(folder: Path | None, device: str) -> tuple[Engine, object]:
     """The index, and a record of it that differs after any change."""
     if folder is None:
-        normalizer, manifest = load_builtin(device), read_manifest(builtin_folder())
+        engine, manifest = load_builtin(device), read_manifest(builtin_folder())
     else:
-        normalizer, manifest = read_consistently(folder, lambda manifest: (open_index(folder, device), manifest))
-    return normalizer, [device, manifest.about, {name: part.record() for name, part in manifest.parts.items()}]
+        engine, manifest = read_consistently(folder, lambda manifest: (open_index(folder, device), manifest))
+    return engine, [device, manifest.about, {name: part.record() for name, part in manifest.parts.items()}]
 
 
 def plan_report(report: str | None, inputs: Sequence[str | Path], other_output: Path | None) -> Path | None:

@@ -9,7 +9,7 @@ import click
 from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
-from retriever.engine.summary import contents
+from retriever.engine.summary import contents_line
 from retriever.io.store import read_manifest
 from retriever.ontology.readers.options import Reading
 from retriever.training.job import STRATEGIES, Job, find_start
@@ -81,5 +81,5 @@ def command(
 
     train(job, output, RunOptions(device, search, max_minutes, resume, overwrite, folds))
     if logger.isEnabledFor(logging.INFO):
-        about = contents(read_manifest(output).about)
+        about = contents_line(read_manifest(output).about)
         logger.info("Wrote %s: %s. Its model card is %s.", output, about, output / job.start.weights.name / "README.md")

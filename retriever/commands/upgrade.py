@@ -8,11 +8,12 @@ import click
 
 from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout
+from retriever.engine.building import BuildOptions, Inputs, build
+from retriever.engine.engine import Engine
 from retriever.exchange.coded import read_coded_file
 from retriever.exchange.upgrade import upgrade
 from retriever.io.store import is_index
 from retriever.io.tables import plan_output, write_table
-from retriever.normalizer import Normalizer
 from retriever.ontology.changes import Releases
 from retriever.ontology.readers.detection import read_ontology
 from retriever.ontology.readers.options import Reading
@@ -57,14 +58,15 @@ def command(
     inputs: list[str | Path] = [file, *filter(None, (release, old)), *options.index_files(index)]
     destination = plan_output(output, None, inputs) if output else None
     coded = read_coded_file(file, layout)
-    opened = Normalizer.load(index, device=device) if index else None
+    opened = Engine.load(index, device=device) if index else None
     new = opened.ontology if opened else read_ontology(release or "", reading)
     if old:
-        before = Normalizer.load(old).ontology if is_index(Path(old)) else read_ontology(old, reading)
+        before = Engine.load(Path(old)).ontology if is_index(Path(old)) else read_ontology(old, reading)
     elif not {"name", "llt_name"} & coded.table.positions.keys():
         logger.warning("%s has codes but no names, so renamed and moved terms cannot be told. Give --old.", file)
     releases = Releases(new, before if old else None)
-    upgraded = upgrade(coded, releases, lambda: opened or Normalizer.build(new, model=model, device=device), top_k)
+    building = BuildOptions(model, device=device)
+    upgraded = upgrade(coded, releases, lambda: opened or Engine(build(Inputs.of(new, [], building))), top_k)
     if destination:
         write_table(destination, upgraded.header, upgraded.rows)
     summary, aside = upgraded.summary(), bool(destination and destination.path is None)

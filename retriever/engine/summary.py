@@ -16,7 +16,8 @@ _LONG = ("learned", "held_out")
 _PRECISIONS = (0.9, DEFAULT_PRECISION, 0.99)
 
 
-def contents(about: Mapping[str, Any]) -> str:
+def contents_line(about: Mapping[str, Any]) -> str:
+    """The numbers of concepts, synonyms and examples, in words."""
     counts = {"concept": about["concepts"], "synonym": about["entries"]["synonym"], "example": about["examples_used"]}
     return ", ".join(counted(count, noun) for noun, count in counts.items())
 
@@ -39,20 +40,21 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
         if stored.generates
         else encoder | {"backend": "onnx" if stored.onnx else "torch", "dtype": stored.dtype},
         "training": [{key: value for key, value in stage.items() if key not in _LONG} for stage in stored.stages],
-        "ranker": ranking(Ranker.open(manifest.part(PART))),
+        "ranker": describe_ranker(Ranker.open(manifest.part(PART))),
         "search": {"kind": "ann", **ann} if ann else {"kind": "exact"},
         "bytes": sum(file["bytes"] for part in manifest.parts.values() for file in part.files.values()),
     }
 
 
 def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
+    """A summary as the labelled lines that `info` prints."""
     ontology, head, search = summary["ontology"], summary["head"], summary["search"]
     files = [f"{file['file'] or 'given in Python'} ({counted(file['rows'], 'row')})" for file in summary["examples"]]
     files += [f"{summary[kind]:,} {kind} since" for kind in ("added", "withdrawn") if summary[kind]]
     lines = {
         "index": summary["path"],
         "ontology": " ".join(filter(None, (ontology["name"], ontology["release"], f"({ontology['format']})"))),
-        "contents": contents(summary),
+        "contents": contents_line(summary),
         "examples": f"{', '.join(files)}; their text is in the index" if files else "none",
         "head": head["kind"]
         + (
@@ -90,7 +92,7 @@ def _encoder_line(encoder: Mapping[str, Any] | None) -> str:
     )
 
 
-def ranking(ranker: Ranker) -> dict[str, Any]:
+def describe_ranker(ranker: Ranker) -> dict[str, Any]:
     """What the ranker rests on, and at some precisions its rule for `auto` with the held-out share that met it."""
     rules = []
     for precision in _PRECISIONS:
@@ -103,6 +105,7 @@ def ranking(ranker: Ranker) -> dict[str, Any]:
 
 
 def auto_line(ranker: Mapping[str, Any]) -> str:
+    """The rule for `auto` in words, from what `describe_ranker` returns."""
     if all(rule["rule"] == "exact" for rule in ranker["auto"]):
         return "only unambiguous exact matches, since too few coded texts were held out to set a threshold"
 

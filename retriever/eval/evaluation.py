@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
-from typing import Any
 
 from retriever.datasets.coding import is_lower_level, parts_of, report, resolve_labels
 from retriever.datasets.example import Example
+from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
-from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
 from retriever.ranking.metrics import accuracy_at, macro_f1, mean_reciprocal_rank
 
@@ -59,20 +59,20 @@ class Judged:
 
 
 def judge(
-    normalizer: Normalizer,
+    engine: Engine,
     examples: Sequence[Example],
+    options: QueryOptions,
     *,
     train: Sequence[Example] | None = None,
     sample: int | None = None,
-    **options: Any,
 ) -> list[Judged]:
-    """Answer every row, with these options of `normalize`, or else all OUT rows and a seeded `sample` of the IN ones.
+    """Answer every row, with these options, or else all OUT rows and a seeded `sample` of the IN ones.
 
     IN and OUT follow `train` or, without it, what the index and its model learned from.
     """
-    labels = Labels(normalizer.ontology)
+    labels = Labels(engine.ontology)
     if train is None:
-        learned = normalizer._learned_concepts()
+        learned = engine.learned_concepts()
     else:
         known = resolve_labels(train, labels, fate="not counted as seen")
         learned = {label.target.concept_id for found in known for label in found if label.target}
@@ -88,7 +88,7 @@ def judge(
     weights = _sampled([bool(gold) and learned.issuperset(gold) for gold in golds], sample)
     parts = {at: parts_of(examples[at].text) for at in weights}
     texts = [part for row in parts.values() for part in row]
-    results, entries = iter(normalizer.normalize(texts, top_k=DEPTH, **options)), normalizer._known_texts(texts)
+    results, entries = iter(engine.normalize(texts, replace(options, top_k=DEPTH))), engine.known_texts(texts)
     by_llt = any(label.target and is_lower_level(label.target) for found in resolved for label in found)
     judged = []
     for at, row in parts.items():

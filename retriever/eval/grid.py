@@ -11,7 +11,9 @@ from typing import Any
 from retriever.datasets.coding import code_examples
 from retriever.datasets.example import Example, digests
 from retriever.encoders.stored import StoredModel
-from retriever.engine.building import Inputs, assemble, assemble_head
+from retriever.engine.building import Inputs, build, build_with_head
+from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 from retriever.eval.corpora import Split, tests_for
 from retriever.eval.evaluation import judge
 from retriever.eval.predictions import prediction_record
@@ -19,7 +21,6 @@ from retriever.eval.systems import System
 from retriever.eval.trust import full_scores
 from retriever.io.files import replacing, write_error
 from retriever.io.store import MANIFEST, read_manifest
-from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import DEFAULT_PRECISION
@@ -78,36 +79,38 @@ class Grid:
         start = self._pretrained(system) if "op" in system.strategy else system.start
         if "ft" in system.strategy:
             self._train(Job(self.ontology, cell.split.train, (), start, system.recipe, "ft"), index)
-            normalizer = Normalizer.load(index, device=self.device)
+            engine = Engine.load(index, device=self.device)
         else:
-            normalizer = self._indexed(start, cell.split.train, system.recipe.head)
+            engine = self._indexed(start, cell.split.train, system.recipe.head)
         try:
             cell.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise write_error(cell.folder, error) from error
-        stages = normalizer._contents.stored.stages[len(system.start.stages) :]
+        stages = engine.bundle.stored.stages[len(system.start.stages) :]
         for test in cell.missing:
             about = {"trained_on": cell.split.train[0].file, "tested_on": test.test[0].file, "model": system.model}
-            views = {view: self._test(normalizer, cell, test, options) for view, options in system.views.items()}
+            views = {view: self._test(engine, cell, test, options) for view, options in system.views.items()}
             with replacing(cell.results[test]) as stream:
                 stream.write(
                     json.dumps(
                         {**about, "basis": self._basis(system, cell.split), "stages": stages, "views": views}
                     ).encode()
                 )
-        del normalizer  # Windows keeps a file that is open.
+        del engine  # Windows keeps a file that is open.
         shutil.rmtree(index, ignore_errors=True)
 
-    def _indexed(self, model: StoredModel, examples: Sequence[Example], head: str) -> Normalizer:
+    def _indexed(self, model: StoredModel, examples: Sequence[Example], head: str) -> Engine:
         """A model as it is, with the examples as entries."""
         inputs = Inputs(
             self.ontology, examples, code_examples(examples, Labels(self.ontology)), model, "auto", self.device
         )
         part = None if head == "contrastive" else model.head
-        return Normalizer(assemble_head(inputs, part, lambda _: ()) if part else assemble(inputs))
+        return Engine(build_with_head(inputs, part, lambda _: ()) if part else build(inputs))
 
-    def _test(self, normalizer: Normalizer, cell: Cell, test: Split, options: Mapping[str, Any]) -> dict[str, Any]:
-        judged = judge(normalizer, test.test, train=cell.split.train, sample=self._sample(cell.system), **options)
+    def _test(self, engine: Engine, cell: Cell, test: Split, options: Mapping[str, Any]) -> dict[str, Any]:
+        judged = judge(
+            engine, test.test, QueryOptions.of(**options), train=cell.split.train, sample=self._sample(cell.system)
+        )
         return {"scores": full_scores(judged, DEFAULT_PRECISION), "predictions": list(map(prediction_record, judged))}
 
     def _sample(self, system: System) -> int | None:

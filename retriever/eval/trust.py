@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from retriever.engine.stages.flag import NOT_A_CONCEPT
 from retriever.eval.evaluation import SUBSETS, Judged, score
 from retriever.language.folding import fold
 from retriever.ranking.metrics import bootstrap_share, calibration_error, calibration_interval
-from retriever.ranking.scorer import NOT_A_CONCEPT
 
 
 def full_scores(judged: Sequence[Judged], precision: float) -> dict[str, Any]:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from retriever.datasets.decisions import joined
+from retriever.engine.details import detail_columns, llt_details, target_details
+from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 from retriever.exchange.coded import CodedFile, Finding
 from retriever.io.tables import Cell, merge_headers
 from retriever.language.folding import fold
-from retriever.normalizer import Normalizer
 from retriever.ontology.changes import STATUSES, Change, Releases
 from retriever.ontology.labels import Target
 from retriever.ontology.ontology import Ontology
-from retriever.ranking.answers import detail_columns, llt_details, target_details
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,13 @@ class Upgraded:
         }
 
 
-def upgrade(coded: CodedFile, releases: Releases, normalizer: Callable[[], Normalizer], top_k: int) -> Upgraded:
-    """The new release's `normalizer` is asked for only if some row needs fresh candidates."""
+def upgrade(coded: CodedFile, releases: Releases, engine: Callable[[], Engine], top_k: int) -> Upgraded:
+    """The new release's `engine` is asked for only if some row needs fresh candidates."""
     new, findings = releases.new, [finding for record in coded.records for finding in record]
     changes = [_change(finding, releases) for finding in findings]
     asked = [finding.text for finding, change in zip(findings, changes, strict=True) if change.status == "review"]
-    fresh = {result.text: result.candidates for result in normalizer().normalize(asked, top_k=top_k)} if asked else {}
+    results = engine().normalize(asked, QueryOptions(top_k)) if asked else []
+    fresh = {result.text: result.candidates for result in results}
     added = ["upgrade_status", "upgrade_reasons", "concept_id", "concept_name", "decision", *detail_columns(new)]
     added += ["candidates", "candidate_names"]
     rows = []

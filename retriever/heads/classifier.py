@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from retriever.encoders.encoder import Vectors
 from retriever.encoders.stored import CLASSIFIER
+from retriever.heads.scorer import Guesses
 from retriever.index.arrays import open_array, save_arrays
 from retriever.io.store import Part, Writer
-from retriever.ranking.scorer import Guesses
 
 _VERSION = 1
 _CONCEPTS = "concepts.json"

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from retriever.encoders.encoder import Vectors
 from retriever.heads.beams import Beam, BeamSearch, Tree, prefix_tree
 from retriever.heads.prompts import Prompts, Tokens
+from retriever.heads.scorer import Guesses
 from retriever.language.folding import fold
-from retriever.ranking.scorer import Guesses
 
 _BEAMS_AT_ONCE = {"cpu": 320, "cuda": 1280, "mps": 320}
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from retriever.encoders.stored import CLASSIFIER, VERSION, resolve_device
 from retriever.heads.classifier import Classifier
+from retriever.heads.scorer import Scorer
 from retriever.index.index import Index
 from retriever.io.store import Part
-from retriever.ranking.scorer import Scorer
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ _SECONDS_AN_ANN_ENTRY = 240e-6
 
 @dataclass(frozen=True)
 class Plan:
+    """How an index is built: its kind of search, and where the large arrays go meanwhile."""
+
     search: str = "auto"
     seed: int = 0
     scratch: Scratch = field(default_factory=Scratch)
@@ -35,6 +37,7 @@ class Plan:
 
 
 def build_index(ontology: Ontology, examples: Sequence[Coded], encoder: Encoder, plan: Plan) -> Index:
+    """Encode and index an ontology's terms and the examples."""
     terms, coded = term_entries(ontology), example_entries(ontology.__getitem__, examples)
     texts = [entry.folded for entry in (*terms, *coded)]
     encoding = Encoding(texts, encoder, plan.scratch, plan.encoder_identity)

@@ -40,6 +40,8 @@ _ENTRY = "SELECT row, concept_id, source, text, folded, scope, code, votes FROM 
 
 
 class Catalog:
+    """The text of an index. Threads may share a catalog."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._lock = threading.Lock()
@@ -54,7 +56,7 @@ class Catalog:
         first_row: int = 0,
         file: Path | None = None,
     ) -> "Catalog":
-        """In memory, unless it is given a `file` to work in."""
+        """Make a catalog: in memory, unless it is given a `file` to work in."""
         if file:
             file.unlink(missing_ok=True)
         with _writing():

@@ -23,7 +23,7 @@ Change = Callable[[Index, Sequence[Coded], Encoder], tuple[Index, list[Coded]]]
 
 
 def add_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
-    """The new index, and the examples that it had already: from the same document, or the same line of a file."""
+    """Return the new index, and the examples that it had already from the same document or line of a file."""
     groups = _groups(index, examples)
     had = {_origin(coded) for group in groups.values() for coded in group} - {None}
     repeats: list[Coded] = []
@@ -33,9 +33,10 @@ def add_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> t
 
 
 def withdraw_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
-    """The new index, and the examples that it lacked.
+    """Return the new index, and the examples that it lacked.
 
-    A row with no document takes those with none, so that it undoes its own addition. Failing those, it takes all.
+    A row with no document withdraws the like examples that have none, so that it undoes its own addition. If there are
+    no such examples, it withdraws those of all documents.
     """
     groups = _groups(index, examples)
     documents = {key: {coded.example.document for coded in group} for key, group in groups.items()}
@@ -60,7 +61,7 @@ def _key(coded: Coded) -> Key:
 
 
 def _groups(index: Index, examples: Sequence[Coded]) -> dict[Key, list[Coded]]:
-    """What the index has of these texts and concepts."""
+    """The index's own examples that have the text and concept of one of these."""
     groups: dict[Key, list[Coded]] = {_key(coded): [] for coded in examples}
     for coded in index.examples(sorted({concept_id for concept_id, _ in groups})):
         groups.get(_key(coded), []).append(coded)

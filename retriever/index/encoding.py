@@ -1,4 +1,4 @@
-"""Encode many texts: each distinct one once, with a word on how long it takes, and on from where a build stopped."""
+"""Encode many texts: each distinct one once, with an estimate of the time, resuming a stopped build."""
 
 import logging
 import time
@@ -27,7 +27,10 @@ def encode_all(texts: Sequence[str], encoder: Encoder) -> Vectors:
 
 
 class Encoding:
-    """`identity` names the encoder. What a stopped run left in `scratch` is used as far as it had the same texts."""
+    """One run of encoding, which takes over the vectors that a stopped run of the same texts left in `scratch`.
+
+    `identity` names the encoder, so that no other encoder's vectors are taken over.
+    """
 
     def __init__(self, texts: Sequence[str], encoder: Encoder, scratch: Scratch, identity: str) -> None:
         self._texts, self._encoder = texts, encoder

@@ -3,13 +3,23 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from retriever.datasets.coding import Coded
 from retriever.errors import RetrieverError
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Synonym
 
-SOURCES = ("name", "synonym", "example")
+
+class Source(IntEnum):
+    """Where an entry comes from, as an index's arrays store it."""
+
+    NAME = 0
+    SYNONYM = 1
+    EXAMPLE = 2
+
+
+SOURCES = tuple(source.name.lower() for source in Source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +36,7 @@ class Entry:
 
     @property
     def authority(self) -> tuple[int, bool]:
-        """Lowest for a name; then an exact synonym, another synonym, an example."""
+        """A sort key that puts a name first; then an exact synonym, another synonym, an example."""
         return SOURCES.index(self.source), self.scope != "exact"
 
     def with_votes(self, votes: int) -> "Entry":
@@ -34,6 +44,7 @@ class Entry:
 
 
 def check_sources(sources: str | Iterable[str] | None) -> frozenset[str]:
+    """The sources that a caller chose, as a set. None is all of them."""
     if sources is None:
         return frozenset(SOURCES)
     chosen = frozenset(source.strip() for source in (sources.split(",") if isinstance(sources, str) else sources))
@@ -43,11 +54,12 @@ def check_sources(sources: str | Iterable[str] | None) -> frozenset[str]:
 
 
 def term_entries(concepts: Iterable[Concept]) -> list[Entry]:
-    """The entries concept by concept, in an order that does not depend on that of any file."""
+    """The names and synonyms, concept by concept, in an order that does not depend on that of any file."""
     return [entry for concept in concepts for entry in _term_entries(concept)]
 
 
 def example_entries(concept_of: Callable[[str], Concept], examples: Sequence[Coded]) -> list[Entry]:
+    """An entry for each distinct text of each concept, with a vote for each example."""
     by_concept: dict[str, list[Coded]] = defaultdict(list)
     for example in examples:
         by_concept[example.concept_id].append(example)

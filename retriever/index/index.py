@@ -14,7 +14,7 @@ from retriever.encoders.encoder import Vectors
 from retriever.errors import RetrieverError
 from retriever.index.arrays import open_array, save_arrays
 from retriever.index.catalog import Catalog
-from retriever.index.entries import SOURCES, Entry
+from retriever.index.entries import SOURCES, Entry, Source
 from retriever.index.exact import Rows
 from retriever.index.segment import Segment, Traits
 from retriever.index.spelling import Weights
@@ -40,7 +40,10 @@ class Changes:
 
 @dataclass(frozen=True)
 class Index:
-    """The segments' rows are numbered one after the other, as the catalogs' entries are."""
+    """The entries of an ontology and its examples, ready to be searched.
+
+    Each entry has a row number, which is the same in the catalog and in the segments, taken one after the other.
+    """
 
     catalog: Catalog
     weights: Weights
@@ -96,7 +99,7 @@ class Index:
 
     @cached_property
     def traits(self) -> Traits:
-        """Those of every row. A retired row has no votes."""
+        """Each entry's concept, source and vote count, as parallel arrays. A retired row has no votes."""
         pieces = ([getattr(s.traits, trait.name) for s in self.segments.values()] for trait in fields(Traits))
         traits = Traits(*map(np.concatenate, pieces))
         if self.changes:
@@ -106,11 +109,11 @@ class Index:
     @cached_property
     def names(self) -> Rows:
         """The row of each concept's name."""
-        return np.flatnonzero(self.traits.sources == 0)
+        return np.flatnonzero(self.traits.sources == Source.NAME)
 
     @cached_property
     def example_counts(self) -> NDArray[np.float64]:
-        """For each concept."""
+        """How many examples each concept has."""
         start = len(self.segments["terms"])
         return np.bincount(self.traits.concepts[start:], self.traits.votes[start:], len(self.parents)).astype(float)
 
@@ -121,7 +124,7 @@ class Index:
         return dict(zip(SOURCES, np.bincount(live, minlength=len(SOURCES)).tolist(), strict=True))
 
     def narrows(self, sources: frozenset[str]) -> bool:
-        """Whether there are entries of other sources too."""
+        """Whether searching only these sources leaves out some entries."""
         present = {source for source, count in self.counts.items() if count}
         if not present & sources:
             raise RetrieverError(f"This index has no {' or '.join(sorted(sources))} entries. Change --sources.")
@@ -144,7 +147,8 @@ class Index:
         return found
 
     def cosines(self, query: Vectors, rows: Rows) -> NDArray[np.float64]:
-        """Summed row by row: a matrix product may give two equal vectors different scores, and so break their tie."""
+        """The cosines of a query's vector with these rows."""
+        # Summed row by row: a matrix product may give two equal vectors different scores, and so break their tie.
         cosines: NDArray[np.float64] = (self.gather(lambda s: s.vectors, rows) * query).sum(axis=1, dtype=np.float64)
         return cosines
 
@@ -180,6 +184,6 @@ class Index:
 
 
 def within(allowed: Allowed, start: int, segment: Segment) -> Allowed:
-    """A segment's share of `allowed`."""
+    """The part of `allowed` that covers one segment, or None if it allows all of that."""
     own = None if allowed is None else allowed[start : start + len(segment)]
     return None if own is None or own.all() else own

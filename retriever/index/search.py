@@ -25,6 +25,14 @@ class Hit:
     score: float
     entries: dict[int, Entry]  # By row. The first is the one to show.
 
+    @property
+    def row(self) -> int:
+        return next(iter(self.entries))
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[self.row]
+
 
 def nearest_concepts(
     index: Index, texts: Sequence[str], queries: Vectors, top_k: int, allowed: Allowed
@@ -52,7 +60,7 @@ def nearest_concepts(
 
 
 def _shortlists(index: Index, queries: Vectors, size: int, allowed: Allowed, *, exact: bool = False) -> Rows:
-    """Queries by segments by rows."""
+    """Each query's nearest rows in each segment, as an array of queries by segments by rows."""
     found = [
         (start, segment.nearest(queries, size, within(allowed, start, segment), exact=exact))
         for start, segment in index.spans()

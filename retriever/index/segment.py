@@ -15,7 +15,8 @@ from retriever.index.entries import SOURCES, Entry
 from retriever.index.exact import Rows, exact_shortlist
 from retriever.index.lexical import lexical_shortlist, postings_of
 from retriever.index.scratch import Scratch
-from retriever.index.spelling import BUCKETS, DENSE, Spelling, Weights, is_abbreviation
+from retriever.index.spelling import BUCKETS, DENSE, Spelling, Weights
+from retriever.language.words import is_abbreviation
 
 if TYPE_CHECKING:
     from retriever.index.ann import Ann
@@ -26,10 +27,10 @@ _UNTUNED = {"rescored": 128}  # For a folder whose ANN settings hold only the la
 
 @dataclass(frozen=True)
 class Traits:
-    """A row for each entry. These are small, so an index joins those of its segments."""
+    """Small facts about entries, as parallel arrays. An index joins those of its segments."""
 
     concepts: NDArray[np.int32]  # The concept's place in the order of the ids.
-    sources: NDArray[np.uint8]  # The source's place in SOURCES.
+    sources: NDArray[np.uint8]  # A `Source`.
     votes: NDArray[np.int32]  # The number of examples; 1 for a term.
     loose: NDArray[np.bool_]  # A synonym that is broad, narrow or related.
     abbreviations: NDArray[np.bool_]
@@ -50,6 +51,8 @@ class Traits:
 
 @dataclass(frozen=True)
 class Segment:
+    """The vectors and spelling of the terms, of the examples, or of the examples that were added later."""
+
     traits: Traits
     vectors: Vectors
     spelling: Spelling

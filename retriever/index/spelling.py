@@ -16,31 +16,17 @@ from scipy.sparse import csr_array
 
 from retriever.index.scratch import Scratch
 from retriever.language.polarity import numbers_in, poles_of
+from retriever.language.words import MOST_CHARACTERS, words_of
 
 _BITS = 18
 BUCKETS = 2**_BITS
 BLOCK = 32_768  # Texts that are worked on at once.
 DENSE = ("words", "rarity", "poles", "numbers")
 _MOST_WORDS = 8
-_MOST_CHARACTERS = 1000
-_WORD = re.compile(r"[^\W_]+")
 _DOUBLED = re.compile(r"([a-z])(?=\1)(?<!\bi)(?<!\bii)")  # "ii" and "iii" are numbers.
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 Weights = NDArray[np.float32]
-
-
-def words_of(folded: str) -> list[str]:
-    return _WORD.findall(folded[:_MOST_CHARACTERS])
-
-
-def is_abbreviation(text: str) -> bool:
-    """
-    >>> [is_abbreviation(text) for text in ("ALL", "All", "T2DM", "HEADACHES", "SEE TEXT")]
-    [True, False, True, False, False]
-    """
-    text = text.strip()
-    return len(text) <= 8 and " " not in text and sum(map(str.isupper, text)) > max(1, sum(map(str.islower, text)))
 
 
 def fit_weights(texts: Sequence[str]) -> Weights:
@@ -56,7 +42,7 @@ def fit_weights(texts: Sequence[str]) -> Weights:
 
 @dataclass(frozen=True)
 class Spelling:
-    """A row for each text."""
+    """The spelling of some texts, as arrays with a row for each."""
 
     grams: csr_array  # TF-IDF, of unit length.
     words: NDArray[np.uint64]  # The rarest words, each as a set of hashed letter pairs, so that a typo still matches.
@@ -83,11 +69,12 @@ class Spelling:
         rarity[owner[kept], place[kept]] = weight[order[kept]]
         poles = np.zeros(len(texts), np.uint64)
         np.bitwise_or.at(poles, owner, flat[:, 2])
-        numbers = np.array([_bits(numbers_in(text[:_MOST_CHARACTERS])) for text in texts], dtype=np.uint64)
+        numbers = np.array([_bits(numbers_in(text[:MOST_CHARACTERS])) for text in texts], dtype=np.uint64)
         return cls(grams, words, rarity, poles, numbers)
 
     @classmethod
     def of_many(cls, texts: Sequence[str], weights: Weights, scratch: Scratch) -> "Spelling":
+        """The same as `of`, a block of texts at a time, with the arrays in `scratch`."""
         like, most = cls.of(texts[:1], weights), sum(map(len, texts))  # A text has fewer trigrams than characters.
         dense = {
             name: scratch.array(name, (len(texts), *getattr(like, name).shape[1:]), getattr(like, name).dtype)
@@ -119,7 +106,7 @@ def _trigrams(texts: Sequence[Sequence[str]]) -> csr_array:
 
 @lru_cache(maxsize=2**16)
 def _word(word: str) -> tuple[int, int, int]:
-    """Its bucket, its letter pairs and its poles."""
+    """A word's hash bucket, its letter pairs and its poles."""
     pairs = (f" {word} "[at : at + 2] for at in range(len(word) + 1))
     return _hash(word) >> (64 - _BITS), _bits(pairs), poles_of(word)
 

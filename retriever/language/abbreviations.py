@@ -31,7 +31,8 @@ def definitions(document: str) -> dict[str, str]:
 
 
 def expanded(mention: str, defined: Mapping[str, str]) -> str:
-    """
+    """A mention with each defined short form replaced by its long form.
+
     >>> [expanded(text, {"WD": "Wilson disease"}) for text in ("early WD", "Wilson disease (WD)", "WDR")]
     ['early Wilson disease', 'Wilson disease', 'WDR']
     """

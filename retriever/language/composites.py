@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rapidfuzz.distance import OSA
 
-from retriever.index.spelling import words_of
 from retriever.language.folding import fold
+from retriever.language.words import words_of
 
 _JOINT = r"\s*(?:[,;&+]|\b(?:and/or|and|or|plus|as well as)\b|(?<=[^\W\d]{3})\s*(?:/|\. )(?=\s*[^\W\d]{3}))"
 _LIST = re.compile(rf"(?<!\d(?=[,+]\d))(?:{_JOINT})+\s*", re.IGNORECASE)
@@ -24,7 +24,8 @@ _MOST_UNJOINED = 5
 
 
 def pieces_of(text: str) -> list[str]:
-    """
+    """The pieces of a text between its commas, "and", "or" and the like.
+
     >>> pieces_of("Nausea, chills and/or fever"), pieces_of("46,XY and 1,000 mg/dl")
     (['Nausea', 'chills', 'fever'], ['46', 'XY', '1,000 mg/dl'])
     """
@@ -57,10 +58,12 @@ def halves(text: str) -> list[tuple[str, str]]:
     return [pair for pair in pairs if not any(map(_MODIFIER.fullmatch, pair))]
 
 
-def readings(text: str) -> Iterator[list[str]]:
-    """The pieces with a shared beginning, with a shared end, and as they stand. A leading negation goes to each.
+def ways_to_split(text: str) -> Iterator[list[str]]:
+    """The ways to make one text of each piece: with a shared beginning, with a shared end, and as they stand.
 
-    >>> list(readings("pain in hands and feet"))[0], list(readings("no neck or back pain"))[0]
+    A leading negation goes to each piece.
+
+    >>> list(ways_to_split("pain in hands and feet"))[0], list(ways_to_split("no neck or back pain"))[0]
     (['pain in hands', 'pain in feet'], ['no neck pain', 'no back pain'])
     """
     pieces = pieces_of(" ".join(text.split()))

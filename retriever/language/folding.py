@@ -19,4 +19,5 @@ def fold(text: str) -> str:
 
 
 def short_digest(folded: str) -> str:
+    """A checksum of a text, for records that must not hold the text itself."""
     return f"{zlib.crc32(folded.encode()):08x}"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from retriever.index.spelling import words_of
+from retriever.language.words import words_of
 
 _CLOSING = r"\b(denied|resolved|excluded|ruled out|not (present|seen|found|noted|observed|reported|detected))\b"
 # These deny whatever they go with.
@@ -49,11 +49,12 @@ def is_negated(text: str, matched: str, terms: Sequence[str]) -> bool:
 
 
 def ends_in_denial(text: str) -> bool:
-    """As in "nausea and vomiting denied", which denies both."""
+    """Whether the text ends as "nausea and vomiting denied" does, which denies every finding in it."""
     return bool(re.search(rf"({_CLOSING}|\b(absent|negative|none|free))\W*$", text))
 
 
 def _lacks(text: str) -> int:
+    """How many of the text's words say that something is missing."""
     return len(_NEGATOR.findall(text)) + len(_LACK.findall(text))
 
 

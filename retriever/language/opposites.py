@@ -3,8 +3,8 @@
 from functools import lru_cache, reduce
 from operator import or_
 
-from retriever.index.spelling import words_of
 from retriever.language.polarity import numbers_in, opposed, poles_of
+from retriever.language.words import words_of
 
 _NEGATING = ("non", "un", "in", "ir", "im", "il", "dis", "a", "an")
 _LEAST_STEM = 4
@@ -15,7 +15,8 @@ _LOOSE_POLES = {"up": _MORE, "rose": _MORE, "down": _LESS, "fell": _LESS}
 
 
 def opposes(text: str, term: str) -> bool:
-    """
+    """Whether two folded texts differ by a negating prefix, a direction, a side or a number.
+
     >>> opposes("unstable angina", "stable angina"), opposes("stage iiia", "stage 2a"), opposes("angina", "angina nos")
     (True, True, False)
     """
@@ -38,7 +39,7 @@ def narrows(text: str, term: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _read(text: str) -> tuple[frozenset[str], int, frozenset[str]]:
-    """Its words, its poles and its numbers."""
+    """A folded text's words, its poles (see `polarity.py`) and its numbers."""
     words = frozenset(words_of(text.replace("non-", "non").replace("non ", "non")))
     return words, reduce(or_, (poles_of(word) | _LOOSE_POLES.get(word, 0) for word in words), 0), numbers_in(text)
 

@@ -64,18 +64,19 @@ _NUMBER = re.compile(
 
 @lru_cache(maxsize=2**16)
 def poles_of(word: str) -> int:
-    """Bits 2n and 2n + 1 stand for the two poles of axis n."""
+    """The poles that a word stands for, such as "high" or "left", as bits: 2n and 2n + 1 are those of axis n."""
     return sum(1 << bit for bit, matches in enumerate(_POLES) if matches(word))
 
 
 def opposed(ours: Any, theirs: Any) -> Any:
-    """Those of our poles that they lack, having the other pole, which we lack. It takes integers or arrays of them."""
+    """The poles of one text whose opposites the other text has instead. It takes bit sets, or arrays of them."""
     only_ours, only_theirs = ours & ~theirs, theirs & ~ours
     return only_ours & ((only_theirs & _FIRST_POLES) << 1 | (only_theirs >> 1) & _FIRST_POLES)
 
 
 def numbers_in(folded: str) -> frozenset[str]:
-    """
+    """The numbers and sorting letters of a folded text, each in one spelling.
+
     >>> sorted(numbers_in("i have type i, not iia, and a lack of vitamin b12 or vitamin k"))
     ['1', '12', '2a', 'k']
     """

@@ -6,7 +6,10 @@ _ENDINGS = ("s", "s", "s", "es", "ed", "al", "ic", "ing", "", "y", "ies")
 
 
 def vary(text: str, random: Random) -> str:
-    """Short words and words with digits stay as they are, since one character of them may carry the meaning."""
+    """A random variant of a text.
+
+    Short words and words with digits stay as they are, since one character of them may carry the meaning.
+    """
     words = text.split()
     at, kind = random.randrange(len(words)), random.random()
     word = words[at]

@@ -26,7 +26,7 @@ Signals = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Curve:
-    """A logistic function of the answer's signals, by name. As it starts, it leaves the ranker's `odds` as they are."""
+    """A logistic function from an answer's signals to its confidence. Unfitted, it gives the ranker's probability."""
 
     weights: Mapping[str, float] = field(default_factory=lambda: {"odds": 1.0})
 
@@ -81,11 +81,12 @@ class Record:
         return confidence[order][last], bounds[last]
 
     def coverage(self, threshold: float) -> float:
+        """The share of the held-out rows that would be `auto` at this threshold."""
         coded = (np.array(self.confidence) >= threshold) & ~np.array(self.flagged)
         return float(np.average(coded, weights=self.rows))
 
     def drift(self, likeness: Sequence[float]) -> tuple[float, float] | None:
-        """If a batch is clearly less like the index than these texts were: the shares of both that are far from it."""
+        """The shares of a batch and of the held-out texts that are far from every entry, if the first is far larger."""
         if len(likeness) < _LEAST_BATCH:
             return None
         held, batch = np.sort(np.repeat(self.likeness, self.rows)), np.sort(likeness)

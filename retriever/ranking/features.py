@@ -1,4 +1,4 @@
-"""What speaks for each candidate, as named features. docs/ranking.md explains them.
+"""The features of each candidate: numbers that speak for or against it. docs/ranking.md explains them.
 
 Stored weights refer to these names, so a feature never changes its meaning: a new meaning gets a new name.
 """
@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import OSA
 
+from retriever.index.entries import Source
 from retriever.index.exact import Rows
 from retriever.index.index import Index
 from retriever.language.polarity import numbers_in, opposed
-from retriever.ranking.queries import Queries
-from retriever.ranking.shortlist import CANDIDATES, Shortlist, shortlist
+from retriever.ranking.candidates import CANDIDATES, Candidates, Readings
 
 _CHECKED_FOR_TYPOS = 6
 _ARRAYS = ("concepts", "rows", "tiers", "authority")
@@ -24,30 +24,30 @@ Values = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Every array is queries by candidates."""
+class Features:
+    """The features of a batch. Every array is texts by candidates."""
 
     concepts: Rows  # -1 fills the places for which there is no candidate.
     rows: Rows  # The candidate's best entry.
     tiers: Rows  # 2: an entry has the very text; 1: it has, but one of the two is an abbreviation; 0: none has.
     authority: Rows  # Of the best entry: lowest for a name; then an exact synonym, another synonym, an example.
-    features: dict[str, Values]
+    values: dict[str, Values]  # By the feature's name.
 
     @classmethod
-    def join(cls, pieces: Sequence["Evidence"]) -> "Evidence":
+    def join(cls, pieces: Sequence["Features"]) -> "Features":
         arrays = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in _ARRAYS}
-        features = {name: np.concatenate([piece.features[name] for piece in pieces]) for name in pieces[0].features}
-        return cls(**arrays, features=features)
+        features = {name: np.concatenate([piece.values[name] for piece in pieces]) for name in pieces[0].values}
+        return cls(**arrays, values=features)
 
-    def take(self, queries: Values) -> "Evidence":
-        features = {name: values[queries] for name, values in self.features.items()}
-        return Evidence(**{name: getattr(self, name)[queries] for name in _ARRAYS}, features=features)
+    def take(self, texts: Values) -> "Features":
+        features = {name: values[texts] for name, values in self.values.items()}
+        return Features(**{name: getattr(self, name)[texts] for name in _ARRAYS}, values=features)
 
 
 class _Groups:
     """Sums and maxima over the entries of each candidate."""
 
-    def __init__(self, found: Shortlist) -> None:
+    def __init__(self, found: Candidates) -> None:
         self._slots, self._shape = found.slots, found.concepts.shape
 
     def sum(self, values: Values) -> Values:
@@ -70,54 +70,63 @@ class _Groups:
         return np.broadcast_to(values, self._shape).ravel()[self._slots]
 
 
-def weigh(queries: Queries) -> Evidence:
-    index, found = queries.view.index, shortlist(queries)
+def extract_features(readings: Readings, found: Candidates) -> Features:
+    """Compare each text with each of its candidates."""
+    index = readings.view.index
     groups, sources = _Groups(found), index.traits.sources[found.rows]
     best = groups.first(found.rows, sources >= 0, -1)
-    term = groups.first(found.rows, sources < 2, best)
-    same_case = index.traits.abbreviations[found.rows] == queries.capitals[found.slots // CANDIDATES]
+    term = groups.first(found.rows, sources <= Source.SYNONYM, best)
+    same_case = index.traits.abbreviations[found.rows] == readings.capitals[found.slots // CANDIDATES]
     features = _closeness(found, groups, sources)
-    features |= _examples(index, queries, found, groups, features)
-    features |= _words(index, queries, best, term)
-    features |= _typos(index, queries, found, groups)
+    features |= _examples(index, readings, found, groups, features)
+    features |= _words(index, readings, best, term)
+    features |= _typos(index, readings, found, groups)
     features["typo_distance"] = features["one_typo"] * (1 - features["dense"])
     features |= _hierarchy(index, found.concepts, features["dense"])
     tiers = groups.max(found.exact * (1 + same_case)).astype(np.int64)
     features |= {
         "exact": tiers > 0,
         "loose_synonym": index.traits.loose[best],
-        "case_differs": index.traits.abbreviations[best] & ~queries.capitals[:, None] & (best == term),
+        "case_differs": index.traits.abbreviations[best] & ~readings.capitals[:, None] & (best == term),
     }
     present = found.concepts >= 0
     features = {name: np.where(present, values, 0).astype(np.float32) for name, values in features.items()}
     authority = 2 * index.traits.sources[best].astype(np.int64) + index.traits.loose[best]
-    return Evidence(found.concepts, best, tiers, authority, features)
+    return Features(found.concepts, best, tiers, authority, features)
 
 
-def _closeness(found: Shortlist, groups: _Groups, sources: Values) -> dict[str, Values]:
+def _closeness(found: Candidates, groups: _Groups, sources: Values) -> dict[str, Values]:
+    """How near the candidate's entries are to the text, in meaning and in spelling."""
     features = {}
     for kind, scores, softness in (("dense", found.dense, 0.07), ("lexical", found.lexical, 0.15)):
         best = features[kind] = groups.max(scores)
         # Differences from the best entry of any source, so that without their weights an example acts as a synonym.
-        for source, among in (("name", sources == 0), ("term", sources < 2), ("example", sources == 2)):
+        for source, among in (
+            ("name", sources == Source.NAME),
+            ("term", sources <= Source.SYNONYM),
+            ("example", sources == Source.EXAMPLE),
+        ):
             features[f"{kind}_{source}"] = groups.max(scores, among, best) - best
-        near = np.sqrt(found.votes + (sources == 2)) * np.exp((scores - groups.spread(best)) / softness)
+        near = np.sqrt(found.votes + (sources == Source.EXAMPLE)) * np.exp((scores - groups.spread(best)) / softness)
         features[f"{kind}_support"] = np.log(np.maximum(groups.sum(near), 1))
     features["nearness"] = -np.log(1.02 - features["dense"])
     features["term_nearness"] = -np.log(1.02 - features["dense"] - features["dense_term"])
-    features["exact_term"] = groups.max(found.exact, sources < 2)
+    features["exact_term"] = groups.max(found.exact, sources <= Source.SYNONYM)
     return features
 
 
 def _examples(
-    index: Index, queries: Queries, found: Shortlist, groups: _Groups, closeness: dict[str, Values]
+    index: Index, readings: Readings, found: Candidates, groups: _Groups, closeness: dict[str, Values]
 ) -> dict[str, Values]:
-    votes = found.votes * (index.traits.sources[found.rows] == 2)
+    """How many examples the candidate has, and how many of them are near the text."""
+    votes = found.votes * (index.traits.sources[found.rows] == Source.EXAMPLE)
     counts = index.example_counts[found.concepts]
-    if queries.view.hidden is not None:
-        owners, rows = queries.view.hidden.tocoo().coords
+    if readings.view.hidden is not None:
+        owners, rows = readings.view.hidden.tocoo().coords
         own = found.concepts[owners] == index.traits.concepts[rows][:, None]
-        np.subtract.at(counts, owners, own * (queries.view.hidden.data * (index.traits.sources[rows] == 2))[:, None])
+        np.subtract.at(
+            counts, owners, own * (readings.view.hidden.data * (index.traits.sources[rows] == Source.EXAMPLE))[:, None]
+        )
     same = groups.sum(votes * found.exact)
     features = {
         "has_examples": counts > 0,
@@ -133,9 +142,9 @@ def _examples(
     return features
 
 
-def _words(index: Index, queries: Queries, best: Rows, term: Rows) -> dict[str, Values]:
+def _words(index: Index, readings: Readings, best: Rows, term: Rows) -> dict[str, Values]:
     """How much of the text the words of the best entry and the best term match, and how much of theirs is matched."""
-    ours, features, matches = queries.spelling, {}, []
+    ours, features, matches = readings.spelling, {}, []
     width = max(1, int((ours.rarity > 0).sum(axis=1).max()))
     # Words go on the first axes, since numpy is slow to take maxima along a short last one.
     words, rarity = ours.words.T[:width, None, :, None], ours.rarity[:, None, :width].astype(np.float32)
@@ -164,8 +173,8 @@ def _words(index: Index, queries: Queries, best: Rows, term: Rows) -> dict[str, 
     }
 
 
-def _typos(index: Index, queries: Queries, found: Shortlist, groups: _Groups) -> dict[str, Values]:
-    """A slip of the keys can send a text's vector anywhere, and spoils up to four of its trigrams."""
+def _typos(index: Index, readings: Readings, found: Candidates, groups: _Groups) -> dict[str, Values]:
+    """Whether the text is a typo of an entry. One can send a text's vector anywhere, and spoils up to four trigrams."""
     owners = found.slots // CANDIDATES
     order = np.lexsort((-found.lexical, owners))
     places = np.arange(len(order)) - np.searchsorted(owners, owners)
@@ -173,7 +182,7 @@ def _typos(index: Index, queries: Queries, found: Shortlist, groups: _Groups) ->
     texts = index.texts(found.rows[checked].tolist())
     slips = np.zeros(len(order), dtype=np.int64)
     for at, owner, row in zip(checked.tolist(), owners[checked].tolist(), found.rows[checked].tolist(), strict=True):
-        text, entry = queries.texts[owner], texts[row]
+        text, entry = readings.texts[owner], texts[row]
         # Among short words and numbers, a letter's difference is seldom a slip.
         if (most := min(2, len(text) // 5)) and (edits := OSA.distance(text, entry, score_cutoff=most)) <= most:
             slips[at] = edits * (numbers_in(text) == numbers_in(entry))

@@ -29,6 +29,7 @@ class Match:
 
 
 def flags_of(match: Match) -> tuple[str, ...]:
+    """The flags that come from comparing a text with its answer, and the matched entry with others of that text."""
     raised = _wording(match) | _rivals(match)
     return tuple(flag for flag, holds in raised.items() if holds)
 

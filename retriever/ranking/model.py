@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from retriever.ranking.features import Evidence
+from retriever.ranking.features import Features
 
 Floats = NDArray[np.float64]
 
@@ -18,18 +18,20 @@ _FREE = 0.1
 
 @dataclass(frozen=True)
 class Model:
+    """The ranker's weights."""
+
     weights: Mapping[str, float]  # By the feature's name. One that is not named has no weight.
     none: float  # The logit of "none of the candidates".
 
-    def probabilities(self, evidence: Evidence) -> Floats:
-        """Queries by candidates. What a row lacks to 1 is the chance that none is right."""
-        logits = np.where(evidence.concepts >= 0, 0.0, -np.inf)
+    def probabilities(self, features: Features) -> Floats:
+        """Each candidate's probability. What a row lacks to 1 is the probability that all are wrong."""
+        logits = np.where(features.concepts >= 0, 0.0, -np.inf)
         for name, weight in self.weights.items():
-            logits += weight * evidence.features[name].astype(float)
+            logits += weight * features.values[name].astype(float)
         return _softmax(logits, self.none)[:, :-1]
 
     def fitted(
-        self, evidence: Evidence, right: NDArray[np.bool_], counts: Floats, names: Sequence[str], stiffness: float
+        self, features: Features, right: NDArray[np.bool_], counts: Floats, names: Sequence[str], stiffness: float
     ) -> "Model":
         """Maximum likelihood, with each row counted `counts` times, and a Gaussian prior around this model.
 
@@ -37,8 +39,8 @@ class Model:
         """
         from scipy.optimize import minimize
 
-        present = evidence.concepts >= 0
-        table = np.stack([evidence.features[name] for name in names], axis=2)
+        present = features.concepts >= 0
+        table = np.stack([features.values[name] for name in names], axis=2)
         mean, spread = table[present].mean(axis=0), np.maximum(table[present].std(axis=0), _LEAST_SPREAD)
         table = ((table - mean) / spread).reshape(-1, len(names))
         weights = np.array([self.weights.get(name, 0.0) for name in names])

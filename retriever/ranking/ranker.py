@@ -10,8 +10,8 @@ import numpy as np
 
 from retriever.index.exact import Rows
 from retriever.io.store import Part, Writer
-from retriever.ranking.calibration import LEAST_ROWS, Curve, Record, Signals, log_odds
-from retriever.ranking.features import Evidence
+from retriever.ranking.calibration import LEAST_ROWS, Curve, Record
+from retriever.ranking.features import Features
 from retriever.ranking.model import Floats, Model
 
 PART = "ranker"
@@ -21,17 +21,9 @@ DEFAULTS = Path(__file__).with_name("default_weights.json")
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """Each query's candidates, the best first."""
-
-    order: Rows  # Places among the evidence's candidates.
-    scores: Floats  # In that order.
-    none: Floats  # The chance that no candidate is right.
-    signals: Signals  # What the confidence in the first is made from.
-
-
-@dataclass(frozen=True)
 class Ranker:
+    """The model that orders candidates, and the curve and record that give its confidence and thresholds."""
+
     model: Model
     curve: Curve = field(default_factory=Curve)
     # None where no coded texts were held out. Then only unambiguous exact matches are coded automatically.
@@ -54,22 +46,21 @@ class Ranker:
         return self.record.threshold(precision) if self.record and len(self.record.rows) >= LEAST_ROWS else None
 
 
+# The ranker of an index that has a head, until that is calibrated.
+UNCALIBRATED = Ranker(Model({}, 0.0), basis={"fitted": "nothing: the head ranks", "calibrated": "nothing"})
+
+
 @cache
 def default_ranker() -> Ranker:
-    """`benchmarks/default_weights.py` fits these weights on HPO."""
+    """The ranker that fitting starts from. `benchmarks/default_weights.py` fits its weights on HPO."""
     basis = {"fitted": "nothing of this index: the default weights, from HPO", "calibrated": "nothing"}
     return Ranker(Model(**json.loads(DEFAULTS.read_bytes())), basis=basis)
 
 
-def rank(chances: Floats, evidence: Evidence) -> Ranking:
-    """Concepts with the very text go first, by their examples of it. Ties go to authority, and then to the lower id."""
-    keys = evidence.concepts < 0, -evidence.tiers, -evidence.features["exact_votes"], -chances, evidence.authority
-    order = np.lexsort((evidence.concepts, *reversed(keys)))
-    scores = np.take_along_axis(chances, order, axis=1)
-    first = np.arange(len(order)), order[:, 0]
-    signals = {
-        "odds": log_odds(scores[:, 0]),
-        "constant": np.ones(len(order)),
-        **{name: evidence.features[name][first] for name in ("exact", "has_examples")},
-    }
-    return Ranking(order, np.minimum.accumulate(scores, axis=1), 1 - chances.sum(axis=1), signals)
+def order_candidates(features: Features, probabilities: Floats) -> Rows:
+    """The places of each text's candidates, the best first.
+
+    Concepts with the very text go first, by their examples of it. Ties go to authority, and then to the lower id.
+    """
+    keys = features.concepts < 0, -features.tiers, -features.values["exact_votes"], -probabilities, features.authority
+    return np.lexsort((features.concepts, *reversed(keys)))

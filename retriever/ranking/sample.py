@@ -11,8 +11,7 @@ from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import LEAST_ROWS
-from retriever.ranking.fitting import thinned
-from retriever.ranking.questions import Question, from_sample
+from retriever.ranking.labelled import LabelledQuery, from_sample, thinned
 from retriever.ranking.ranker import Ranker
 from retriever.runtime.messages import counted
 
@@ -21,7 +20,8 @@ _REPEATS = 0.9
 _FAR_MORE = 0.1
 
 
-def usable_questions(ranker: Ranker, index: Index, ontology: Ontology, given: Sequence[Example]) -> list[Question]:
+def usable_queries(ranker: Ranker, index: Index, ontology: Ontology, given: Sequence[Example]) -> list[LabelledQuery]:
+    """The sample's queries. It is refused if it is too small, or was drawn from the index's examples."""
     examples = index.examples()
     known = {(coded.example.document, fold(coded.text)) for coded in examples}
     fresh: list[Coded] = []
@@ -30,10 +30,10 @@ def usable_questions(ranker: Ranker, index: Index, ontology: Ontology, given: Se
         repeated = coded.example.document and (coded.example.document, fold(coded.text)) in known
         (repeats if repeated else fresh).append(coded)
     report([coded.example for coded in repeats], "left out, since the index has that text from that document")
-    questions = thinned(from_sample(ontology, fresh))
-    if len(questions) < LEAST_ROWS:
+    queries = thinned(from_sample(ontology, fresh))
+    if len(queries) < LEAST_ROWS:
         raise RetrieverError(
-            f"The sample has {counted(len(questions), 'usable text')}, and calibrating takes at least {LEAST_ROWS}. "
+            f"The sample has {counted(len(queries), 'usable text')}, and calibrating takes at least {LEAST_ROWS}. "
             "The index is unchanged."
         )
     pairs, documents = {(fold(c.text), c.concept_id) for c in examples}, {c.example.document for c in examples}
@@ -47,4 +47,4 @@ def usable_questions(ranker: Ranker, index: Index, ontology: Ontology, given: Se
             f"{share:.0%} of the sample's rows are examples of the index, so it cannot show how new texts fare. "
             "Calibrate on another sample or, if these are new rows, give it and the examples a document column."
         )
-    return questions
+    return queries

@@ -1,4 +1,4 @@
-"""Keep the cores busy. Encoding and dense search leave Python's lock free, and ranking holds it most of the time."""
+"""Work on several batches at once, which pays since encoding and dense search leave Python's lock free."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -13,22 +13,24 @@ Made = TypeVar("Made")
 
 
 @contextmanager
-def ahead(make: Callable[[Given], Made], items: Sequence[Given]) -> Iterator[Iterator[Made]]:
-    """What `make` gives for each item, in order. A thread a core makes the next while the caller uses the last."""
+def prefetched(
+    make: Callable[[Given], Made], items: Sequence[Given], *, threads: bool = True
+) -> Iterator[Iterator[Made]]:
+    """What `make` gives for each item, in order. With `threads`, each core works ahead on an item of its own."""
     cores = usable_cores()
-    if cores < 2 or len(items) < 2:
+    if not threads or cores < 2 or len(items) < 2:
         yield map(make, items)
         return
-    threads = min(cores, len(items))
+    workers = min(cores, len(items))
 
     def made() -> Iterator[Made]:
-        pending = deque(pool.submit(make, item) for item in items[:threads])
-        for item in items[threads:]:
+        pending = deque(pool.submit(make, item) for item in items[:workers])
+        for item in items[workers:]:
             pending.append(pool.submit(make, item))
             yield pending.popleft().result()
         yield from (future.result() for future in pending)
 
-    pool = ThreadPoolExecutor(threads, initializer=limit_this_thread, initargs=(cores // threads,))
+    pool = ThreadPoolExecutor(workers, initializer=limit_this_thread, initargs=(cores // workers,))
     try:
         yield made()
     finally:

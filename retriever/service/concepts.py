@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from retriever.engine.details import llt_details, targets_of
 from retriever.engine.result import Candidate, Result
 from retriever.index.entries import Entry
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept
 from retriever.ontology.hierarchy import children_of
-from retriever.ranking.answers import llt_details, targets_of
 from retriever.service.session import Asking, Desk
 
 _PRIMARY_PATH = ("soc_name", "hlgt_name", "hlt_name")
@@ -52,7 +52,7 @@ class Concepts:
     def search(self, query: str, limit: int) -> list[dict[str, Any]]:
         """An id or the very term; then terms that contain every word, the shortest first; then the best by meaning."""
         (ranked,) = self._desk.ask([query], Asking(top_k=limit, decided=False)).result()
-        entries = self._desk.normalizer._contents.index.catalog.terms_containing(fold(query).split(), 10 * limit)
+        entries = self._desk.engine.bundle.index.catalog.terms_containing(fold(query).split(), 10 * limit)
         by_id = [Entry(query, "name", self._ontology[query].name, "")] if query in self._ontology else []
         is_term = "code" in ranked.flags or fold(ranked.matched_text or "") == fold(query)
         spelled = (*map(self._of_entry, by_id), *ranked.candidates[:is_term], *map(self._of_entry, entries))

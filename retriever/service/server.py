@@ -10,8 +10,8 @@ from pathlib import Path
 import uvicorn
 
 from retriever.datasets.decisions import DecisionLog
+from retriever.engine.engine import Engine
 from retriever.errors import RetrieverError
-from retriever.normalizer import Normalizer
 from retriever.service.app import make_app
 from retriever.service.session import Desk
 
@@ -41,9 +41,9 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
     return bound
 
 
-def serve(normalizer: Normalizer, decisions: Path, bound: socket.socket, token: str | None, precision: float) -> None:
+def serve(engine: Engine, decisions: Path, bound: socket.socket, token: str | None, precision: float) -> None:
     host, port = bound.getsockname()[:2]
-    with closing(DecisionLog(decisions, create=True)) as log, closing(Desk(normalizer, log, precision)) as desk:
+    with closing(DecisionLog(decisions, create=True)) as log, closing(Desk(engine, log, precision)) as desk:
         # There is no access log, since a search's address holds its text.
         config = uvicorn.Config(make_app(desk, token), log_level="warning", access_log=False, server_header=False)
         logger.info(

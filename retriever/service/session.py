@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 
 from retriever.datasets.decision_table import as_example
 from retriever.datasets.decisions import Decision, DecisionLog, Key, joined
+from retriever.engine.details import llt_details, target_details
+from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 from retriever.engine.result import Candidate, Result
 from retriever.errors import RetrieverError
 from retriever.language.folding import fold
-from retriever.normalizer import Normalizer
 from retriever.ontology.restriction import Restriction
-from retriever.ranking.answers import llt_details, target_details
 from retriever.runtime.messages import counted
 from retriever.service.batching import Batcher
 
@@ -33,8 +34,8 @@ class Asking:
 
 
 class Desk:
-    def __init__(self, normalizer: Normalizer, log: DecisionLog, precision: float) -> None:
-        self.normalizer, self.ontology, self.log, self.precision = normalizer, normalizer.ontology, log, precision
+    def __init__(self, engine: Engine, log: DecisionLog, precision: float) -> None:
+        self.engine, self.ontology, self.log, self.precision = engine, engine.ontology, log, precision
         self._lock, self._read = threading.Lock(), 0
         self._holding: dict[str, dict[str, Decision]] = defaultdict(dict)  # By folded text, and then by source code.
         self._unlearned: dict[int, tuple[Decision, bool]] = {}  # By origin: whether the index is to have its example.
@@ -146,14 +147,14 @@ class Desk:
             changes, self._unlearned = self._unlearned.values(), {}
         if changes:
             examples = [(example, kept) for decision, kept in changes if (example := as_example(decision))[1]]
-            self.normalizer._learn([e for e, kept in examples if kept], [e for e, kept in examples if not kept])
-        results = self.normalizer.normalize(
-            texts,
+            self.engine.sync_examples([e for e, kept in examples if kept], [e for e, kept in examples if not kept])
+        options = QueryOptions(
             top_k=asking.top_k,
             precision=asking.precision or self.precision,
             split_composites=asking.split_composites,
-            restrict=dict(asking.restriction),
+            restriction=asking.restriction,
         )
+        results = self.engine.normalize(texts, options)
         return [self._overruled(result, asking) for result in results] if asking.decided and self._holding else results
 
     def _overruled(self, result: Result, asking: Asking) -> Result:

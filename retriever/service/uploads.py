@@ -96,7 +96,7 @@ class Uploads:
         self.folder = desk.log.path.with_name(f"{desk.log.path.name}.files")
         self._opened: dict[str, Upload] = {}
         # Proposals from another index, or for another precision, are made again.
-        self._basis = json.dumps([desk.normalizer._contents.identity, desk.precision])
+        self._basis = json.dumps([desk.engine.bundle.fingerprint, desk.precision])
 
     def listing(self) -> dict[str, About]:
         found = {path.parent.name: About(**json.loads(path.read_bytes())) for path in self.folder.glob(f"*/{_ABOUT}")}

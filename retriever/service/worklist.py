@@ -112,7 +112,7 @@ class Worklist:
         }
         empty = Result(text="", flags=("empty_text",))
         results = [answers.get(self.upload.key(row), empty) for row in table.rows]
-        columns = ResultColumns(self.desk.normalizer._detail_columns(), None)
+        columns = ResultColumns(self.desk.engine.detail_columns, None)
         if export:
             export.write(coded_file(result_table(table, results, columns)), self.desk.ontology, Output(path, format))
         else:

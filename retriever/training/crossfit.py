@@ -18,16 +18,16 @@ import numpy as np
 
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.objective import ContrastiveObjective
-from retriever.encoders.encoder import Vectors
+from retriever.encoders.encoder import Encoder
+from retriever.engine.fitting import collect_features
 from retriever.index.entries import example_entries, term_entries
 from retriever.index.exact import exact_shortlist
 from retriever.index.index import Index
 from retriever.index.search import QUERIES_AT_ONCE
 from retriever.language.folding import fold
 from retriever.ranking.calibration import LEAST_ROWS
-from retriever.ranking.fitting import ENOUGH_QUESTIONS, thinned
-from retriever.ranking.questions import from_examples, group_of
-from retriever.ranking.trials import Trials
+from retriever.ranking.fitting import FeatureSet
+from retriever.ranking.labelled import ENOUGH_QUERIES, from_examples, group_of, thinned
 from retriever.training.contrastive_task import ContrastiveTask
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
@@ -40,17 +40,6 @@ logger = logging.getLogger(__name__)
 
 # A fold mines its negatives among the names that start out this near to an example, which saves most of its time.
 _NEIGHBOURS = 12
-
-
-@dataclass(frozen=True)
-class _Table:
-    """An encoder that only looks up."""
-
-    rows: Mapping[str, int]
-    vectors: Vectors
-
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        return self.vectors[[self.rows[text] for text in texts]]
 
 
 @dataclass(frozen=True)
@@ -73,7 +62,7 @@ class CrossFit:
             at = filled.index(min(filled))
             folds[at].add(group)
             filled[at] += sizes[group]
-        return folds[: math.ceil(len(folds) * ENOUGH_QUESTIONS / sizes.total())]
+        return folds[: math.ceil(len(folds) * ENOUGH_QUERIES / sizes.total())]
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -120,15 +109,16 @@ class CrossFit:
             vectors = task.encode(self._texts)
             hardware.once(partial(folder.finish, vectors))
 
-    def trials(self, index: Index) -> Trials | None:
+    def features(self, index: Index, encoder: Encoder) -> FeatureSet | None:
+        """Each example's features under its fold's vectors. Its text is an entry, so `encoder` is never run."""
         questions = from_examples(index, self.job.ontology, self.job.coded)
         questions = thinned([q for q in questions if any(q.group in held for held in self.folds)])
-        rows, pieces = {text: row for row, text in enumerate(self._texts)}, []
+        pieces = []
         for number, held in enumerate(self.folds):
             if own := [question for question in questions if question.group in held]:
                 vectors = self.workspace.fold(self.count, number).vectors()
-                pieces.append(Trials.run(index.with_vectors(vectors), own, _Table(rows, vectors)))
-        return Trials.join(pieces) if pieces else None
+                pieces.append(collect_features(index.with_vectors(vectors), own, encoder))
+        return FeatureSet.join(pieces) if pieces else None
 
 
 def _neighbours(task: ContrastiveTask, names: Sequence[Item], texts: Sequence[str]) -> dict[str, list[Item]]:

@@ -12,13 +12,13 @@ from typing import Any
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.encoders.encoder import Encoder
 from retriever.encoders.stored import StoredModel
-from retriever.engine.building import HeldOut, Inputs, assemble, assemble_head
+from retriever.engine.building import HeldOut, Inputs, build, build_with_head
+from retriever.engine.engine import Engine
+from retriever.engine.fitting import collect_features
 from retriever.index.index import Index
 from retriever.io.store import check_target, read_manifest, writing
-from retriever.normalizer import Normalizer
-from retriever.ranking.fitting import thinned
-from retriever.ranking.questions import Question, from_examples, group_of
-from retriever.ranking.trials import Trials
+from retriever.ranking.fitting import FeatureSet
+from retriever.ranking.labelled import LabelledQuery, from_examples, group_of, thinned
 from retriever.training import report
 from retriever.training.classifier_task import ClassifierTrainee
 from retriever.training.contrastive_task import ContrastiveTrainee
@@ -121,13 +121,13 @@ class _Run:
             except NothingToLearn as error:
                 logger.warning("Calibration rests on the validation documents alone, since a fold failed: %s", error)
             else:
-                return lambda index, _: crossing.trials(index)
+                return crossing.features
             finally:
                 set_weights(self._objective, final)
 
-        def validation(index: Index, encoder: Encoder) -> Trials | None:
+        def validation(index: Index, encoder: Encoder) -> FeatureSet | None:
             questions = self._held_out(index, last)
-            return Trials.run(index, questions, encoder) if questions else None
+            return collect_features(index, questions, encoder) if questions else None
 
         return validation
 
@@ -142,12 +142,12 @@ class _Run:
         stored = StoredModel.of(read_manifest(folder))
         inputs = Inputs(job.ontology, job.examples, job.coded, stored, options.search, options.device)
         if stored.head:
-            contents = assemble_head(inputs, stored.head, partial(self._held_out, last=last))
+            bundle = build_with_head(inputs, stored.head, partial(self._held_out, last=last))
         else:
-            contents = assemble(inputs, held_out)
-        Normalizer(contents).save(output, overwrite=options.overwrite)
+            bundle = build(inputs, held_out)
+        Engine(bundle).save(output, overwrite=options.overwrite)
 
-    def _held_out(self, index: Index, last: StageData) -> list[Question]:
+    def _held_out(self, index: Index, last: StageData) -> list[LabelledQuery]:
         """The examples of the validation documents."""
         groups = set(map(group_of, last.held))
         return thinned([q for q in from_examples(index, self._job.ontology, self._job.coded) if q.group in groups])

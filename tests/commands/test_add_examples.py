@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from samples import write_meddra, write_rows
 
 from retriever import Normalizer, Ontology
+from retriever.engine.engine import Engine
 from retriever.io.store import writer
 
 
@@ -73,9 +74,9 @@ def test_any_run_of_changes_leaves_the_examples_that_a_list_would_hold(index, st
             normalizer.withdraw_examples([row])
             width = 3 if row[2] or row in expected else 2
             expected = [other for other in expected if other[:width] != row[:width]]
-    inside = normalizer._contents.index
+    inside = normalizer._engine.bundle.index
     assert sorted((c.text, c.concept_id, c.example.document) for c in inside.examples()) == sorted(expected)
-    assert inside.example_counts.sum() == len(expected) == normalizer._contents.about["examples_used"]
+    assert inside.example_counts.sum() == len(expected) == normalizer._engine.bundle.about["examples_used"]
     for result in normalizer.normalize(["weak knees", "brr"]):
         votes = [concept for text, concept, _ in expected if text == result.text]
         assert (result.matched_text == result.text) == bool(votes)
@@ -94,7 +95,7 @@ def test_changes_survive_saving_elsewhere_and_keep_their_llt(tmp_path, bert):
 
 def test_two_changes_at_once_both_land(own):
     def add(text):
-        return Normalizer._update(own, "cpu", lambda normalizer: normalizer.add_examples([(text, "012")]))
+        return Engine.update(own, "cpu", lambda engine: engine.add_examples([(text, "012")]))
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(add, ["spots", "blotches"])) == [1, 1]

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from samples import write_corpus
 
-from retriever import Normalizer
 from retriever.datasets.example import Example
+from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 from retriever.eval.evaluation import judge, score
 from retriever.ranking.metrics import paired_bootstrap
 from retriever.training import run as training
@@ -131,7 +132,7 @@ def test_heads_run_side_by_side_on_a_file_that_is_split_as_split_does(run, index
 
 def test_a_sample_keeps_every_out_row_and_is_weighted_back(index):
     known = [Example(f"weak knees{'.' * n}", "007") for n in range(90)]
-    judged = judge(Normalizer.load(index), [*known, *[Example("weak knees", "012")] * 10], sample=9)
+    judged = judge(Engine.load(index), [*known, *[Example("weak knees", "012")] * 10], QueryOptions(), sample=9)
     scores = score(judged)
     assert (scores["in"]["n"], scores["in"]["accuracy"], scores["out"]["n"], scores["out"]["accuracy"]) == (9, 1, 10, 0)
     assert scores["overall"]["accuracy"] == pytest.approx(0.9)

@@ -40,7 +40,7 @@ def test_a_model_that_int8_spoils_is_refused(index, tmp_path, monkeypatch):
 def test_an_index_keeps_its_dtype_and_never_mixes_the_two(run, terms, index):
     def built(name, *options):
         run("build-index", terms, "-o", name, *options)
-        contents = Normalizer.load(name)._contents
+        contents = Normalizer.load(name)._engine.bundle
         vectors = contents.index.segments["terms"].vectors
         texts = contents.index.texts(list(range(len(vectors))))
         np.testing.assert_allclose(contents.encoder.encode([texts[row] for row in sorted(texts)]), vectors, atol=2e-7)

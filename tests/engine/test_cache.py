@@ -4,8 +4,8 @@ import tracemalloc
 import pytest
 
 from retriever import Normalizer, RetrieverError
-from retriever.engine import cache
-from retriever.engine import pipeline
+from retriever.engine import cache, pipeline
+from retriever.engine.stages import encode
 from retriever.runtime import prefetch
 from retriever.runtime.limits import MAX_TEXT_CHARACTERS, MAX_TOP_K
 
@@ -34,7 +34,7 @@ def test_changing_a_candidates_details_changes_no_later_answer(normalizer):
 def test_an_entrys_stored_vector_gives_the_answer_that_encoding_it_does(normalizer, index, monkeypatch):
     texts = ["hair loss", "cold", "weak knees"]
     stored = normalizer.normalize(texts, top_k=3)
-    monkeypatch.setattr(pipeline, "KnownFirst", lambda _, encoder: encoder)
+    monkeypatch.setattr(encode, "KnownFirst", lambda _, encoder: encoder)
     for ours, theirs in zip(stored, Normalizer.load(index).normalize(texts, top_k=3), strict=True):
         assert [c.score for c in ours.candidates] == pytest.approx([c.score for c in theirs.candidates], abs=1e-5)
         assert (ours.concept_id, ours.confidence) == (theirs.concept_id, pytest.approx(theirs.confidence, abs=2e-4))
@@ -64,7 +64,7 @@ def test_memory_is_bounded_and_keeps_what_is_asked_for(normalizer, encoded):
     normalizer.normalize([f"other {n}" for n in range(400)], top_k=3)
     gc.collect()
     held = tracemalloc.get_traced_memory()[0]
-    normalizer._contents.memory.clear()
+    normalizer._engine.bundle.cache.clear()
     held -= tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert 30_000 < held < 120_000

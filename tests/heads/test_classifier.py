@@ -23,7 +23,7 @@ def train(run, index):
 
 
 def layer(folder):
-    return Normalizer.load(folder)._contents.head.scorer
+    return Normalizer.load(folder)._engine.bundle.head.scorer
 
 
 def test_from_the_names_it_starts_as_the_cosine_does_and_at_random_it_does_not(train, corpus):

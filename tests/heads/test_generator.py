@@ -67,7 +67,7 @@ def test_free_search_agrees_with_transformers(run, language_models, terms):
     quick = ("--epochs", 25, "--learning-rate", 0.01, "--set", "freeze_words=false", "--device", "cpu")
     run("train", terms, "--head", "generative", "--model", language_models["gpt2"], *quick, "-o", "trained")
     model = AutoModelForCausalLM.from_pretrained("trained/generator")
-    prompts = Normalizer.load("trained")._contents.head.scorer.prompts
+    prompts = Normalizer.load("trained")._engine.bundle.head.scorer.prompts
     questions = prompts.questions(["hair loss", "head pain", "zzzz zzzz"])
     for question, beams in zip(questions, BeamSearch(model, prompts.end, None, 4, 1, 20).run(questions), strict=True):
         ids = torch.tensor([question])

@@ -55,7 +55,7 @@ def test_blocks_on_disk_give_the_index_that_one_block_in_memory_does(build, monk
     build(None).save("whole")
     for module in (spelling, lexical):
         monkeypatch.setattr(module, "BLOCK", 7)
-    segment = build()._contents.index.segments["terms"]
+    segment = build()._engine.bundle.index.segments["terms"]
     assert terms_of("i") == terms_of("whole")
     assert (segment.postings != segment.spelling.grams.T).nnz == 0
     np.testing.assert_array_equal(segment.vectors[0], segment.vectors[-1])
@@ -95,9 +95,9 @@ def test_an_update_encodes_only_the_new_names(build, encoded, way):
     build()
     encoded.clear()
     names = NAMES | {"C05": "itch", "C05a": "hives"}
-    updated = build(names=names, **way)._contents.index.segments["terms"].vectors
+    updated = build(names=names, **way)._engine.bundle.index.segments["terms"].vectors
     assert encoded == ["itch", "hives"]
-    np.testing.assert_allclose(updated, build(None, names)._contents.index.segments["terms"].vectors, atol=1e-6)
+    np.testing.assert_allclose(updated, build(None, names)._engine.bundle.index.segments["terms"].vectors, atol=1e-6)
 
 
 def test_a_damaged_index_lends_no_vectors(build, encoded):

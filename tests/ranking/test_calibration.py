@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from retriever.ranking.calibration import Curve, Record
-from retriever.ranking.features import Evidence
+from retriever.ranking.features import Features
 from retriever.ranking.metrics import bootstrap_share, calibration_error
 from retriever.ranking.model import Model
 from retriever.ranking.ranker import Ranker
@@ -18,7 +18,7 @@ def test_the_model_recovers_the_weights_that_drew_the_data():
     random = np.random.default_rng(0)
     blank = np.zeros((20_000, 4), dtype=int)
     features = {name: random.normal(size=blank.shape).astype(np.float32) for name in "ab"}
-    evidence = Evidence(blank - (random.random(blank.shape) < 0.2), blank, blank, blank, features)
+    evidence = Features(blank - (random.random(blank.shape) < 0.2), blank, blank, blank, features)
     logits = np.where(evidence.concepts >= 0, 2 * features["a"] - features["b"], -np.inf)
     drawn = (np.column_stack([logits, np.ones(len(blank))]) + random.gumbel(size=(len(blank), 5))).argmax(axis=1)
     right, counts = drawn[:, None] == np.arange(4), np.ones(len(blank))

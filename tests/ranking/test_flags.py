@@ -30,7 +30,10 @@ def test_wording(clinic, bert, text, concept, flags, ranker):
     alone = Normalizer.build(type(clinic.ontology)([clinic.ontology[concept]]), model=bert)
     (result,) = alone.normalize(text, ranker=ranker)
     assert result.flags == flags
-    assert result.decision != "auto" or not flags
+    if ranker == "cosine":
+        assert (result.decision, result.confidence) == ("review", None)
+    else:
+        assert (result.decision == "auto") == (text == "GAP")
 
 
 @pytest.mark.parametrize(

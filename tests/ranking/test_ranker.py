@@ -45,7 +45,7 @@ def test_a_document_does_not_vouch_for_itself(ontology, bert):
     random, ids = Random(0), [concept.id for concept in ontology]
     rows = [(f"qqq{n}", random.choice(ids), f"d{n}") for n in range(150)]
     normalizer = Normalizer.build(ontology, rows * 3, model=bert)
-    record = normalizer._contents.ranker.record
+    record = normalizer._engine.bundle.ranker.record
     assert (set(record.rows), sum(record.right) < 30) == ({3}, True)
     assert normalizer.normalize("qqq999")[0].confidence < 0.3
 
@@ -56,7 +56,7 @@ def test_with_few_examples_only_unambiguous_exact_matches_are_auto(ontology, ber
     name = ontology["C3"].name
     exact, near = normalizer.normalize([name, f"{name}s"], precision=0.5)
     assert [(r.concept_id, r.decision) for r in (exact, near)] == [("C3", "auto"), ("C3", "review")]
-    assert normalizer._contents.ranker.model != default_ranker().model
+    assert normalizer._engine.bundle.ranker.model != default_ranker().model
 
 
 def test_a_loose_synonym_is_auto_only_once_an_example_confirms_it(bert):
@@ -69,7 +69,7 @@ def test_a_loose_synonym_is_auto_only_once_an_example_confirms_it(bert):
 def test_without_synonyms_the_default_weights_stand(run, bert):
     Normalizer.build(ontology_of(A="rash", B="fever"), model=bert).save("index")
     assert "the default weights" in run("info", "index").stdout
-    assert Normalizer.load("index")._contents.ranker.model == default_ranker().model
+    assert Normalizer.load("index")._engine.bundle.ranker.model == default_ranker().model
 
 
 def test_text_that_fits_nothing_is_no_match_but_a_paraphrase_or_a_typo_is_not(bert, monkeypatch):

@@ -18,7 +18,7 @@ def arguments(run, corpus, bert):
 
 
 def ranker(folder):
-    return Normalizer.load(folder)._contents.ranker
+    return Normalizer.load(folder)._engine.bundle.ranker
 
 
 def test_an_encoder_that_knows_its_examples_by_heart_earns_no_confidence(run, arguments, corpus):

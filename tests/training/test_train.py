@@ -59,7 +59,7 @@ def test_training_gives_a_better_index_with_a_plain_encoder_and_a_card(run, argu
     assert after["overall"]["accuracy"] > before["overall"]["accuracy"] + 0.3
 
     texts = ["weak knees", "zap me of all energy"]
-    ours = Normalizer.load("trained")._contents.encoder.encode(texts)
+    ours = Normalizer.load("trained")._engine.bundle.encoder.encode(texts)
     np.testing.assert_allclose(SentenceTransformer("trained/encoder").encode(texts), ours, atol=1e-5)
     card = Path("trained/encoder/README.md").read_text()
     assert all(fact in card for fact in ("`train.csv`, 240 rows", "`learning_rate=0.003`", "| Kept (epoch"))

@@ -9,10 +9,10 @@ from typing import Any
 
 from retriever.datasets.coding import label_keys
 from retriever.datasets.example import Example
+from retriever.engine.engine import Engine
 from retriever.eval.evaluation import Judged
 from retriever.eval.predictions import prediction_record
 from retriever.heads.stored import describe
-from retriever.normalizer import Normalizer
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 
@@ -81,21 +81,21 @@ def concept_counts(examples: Sequence[Example], labels: Labels) -> Counter[str]:
 
 
 def of_evaluation(
-    normalizer: Normalizer,
+    engine: Engine,
     file: str,
     judged: Sequence[Judged],
     train: Sequence[Example] | None,
     asked: Mapping[str, Any],
 ) -> Findings:
-    ontology, contents = normalizer.ontology, normalizer._contents
+    ontology, bundle = engine.ontology, engine.bundle
     if train is None:
-        trained = Counter(normalizer._learned_concepts()) | Counter(c.concept_id for c in contents.index.examples())
+        trained = Counter(engine.learned_concepts()) | Counter(c.concept_id for c in bundle.index.examples())
     else:
         trained = concept_counts(train, Labels(ontology))
     rows = [prediction_record(row) for row in judged if row.gold]
     dataset = Dataset(file, trained, Counter(concept for row in rows for concept in row["gold"]))
-    model, head = contents.stored.weights.settings["name"], describe(contents.head.part if contents.head else None)
-    stages = "+".join(stage["stage"] for stage in contents.stored.stages if stage["kept"]) or "untrained"
+    model, head = bundle.stored.weights.settings["name"], describe(bundle.head.part if bundle.head else None)
+    stages = "+".join(stage["stage"] for stage in bundle.stored.stages if stage["kept"]) or "untrained"
     decoding = {"constrained": not head["unconstrained"]} if "unconstrained" in head else {}
     options = decoding | {name: value for name, value in asked.items() if value is not None}
     meaning = "; ".join(

@@ -76,5 +76,6 @@ def test_folders_and_missing_files(tmp_path):
 
 
 def test_importing_loads_no_heavy_library():
-    check = "import sys, retriever.io.tables; assert not {'openpyxl', 'xlsxwriter', 'wcwidth', 'pyarrow'} & set(sys.modules)"
+    heavy = {"openpyxl", "xlsxwriter", "wcwidth", "pyarrow"}
+    check = f"import sys, retriever.io.tables; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

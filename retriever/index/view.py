@@ -1,22 +1,22 @@
-"""Texts in the forms that ranking needs, and what of the index each may see."""
+"""The part of an index that a batch of texts may see."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from retriever.encoders.encoder import Vectors
 from retriever.errors import RetrieverError
 from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.index import Allowed, Index
-from retriever.index.spelling import Spelling
 
 
 @dataclass(frozen=True)
 class View:
+    """An index without the entries that --sources, a restriction or holding out rule out."""
+
     index: Index
     allowed: Allowed
     # Queries by rows: the votes that each must not see. This lets an index answer its own examples as if they were new.
@@ -25,7 +25,7 @@ class View:
 
     @classmethod
     def of(cls, index: Index, sources: frozenset[str], concepts: Allowed) -> "View":
-        """`concepts` says of each whether it may be an answer."""
+        """The entries of these sources. `concepts` says of each concept whether it may be an answer."""
         allowed = index.allowed(sources)
         if concepts is None:
             return cls(index, allowed)
@@ -34,7 +34,16 @@ class View:
             raise RetrieverError("The concepts that are left have no entries of these --sources.")
         return cls(index, allowed, permitted=permitted)
 
+    @classmethod
+    def hiding(cls, index: Index, hidden: Sequence[Mapping[int, int]]) -> "View":
+        """The whole index but for the votes, by row, that each text of the batch must not see."""
+        owners = np.repeat(np.arange(len(hidden)), [len(own) for own in hidden])
+        rows = np.array([row for own in hidden for row in own], dtype=np.int64)
+        votes = np.array([votes for own in hidden for votes in own.values()], dtype=np.int32)
+        return cls(index, index.allowed(), csr_array((votes, (owners, rows)), shape=(len(hidden), len(index))))
+
     def of_all_sources(self) -> "View":
+        """The same view, whatever --sources says."""
         return replace(self, allowed=self.index.allowed() if self.permitted is None else self.permitted)
 
     def votes(self, rows: Rows) -> NDArray[np.int32]:
@@ -46,7 +55,7 @@ class View:
         return votes
 
     def entries(self, texts: Sequence[str]) -> list[dict[int, Entry]]:
-        """For each query, the entries that it sees of its one of `texts`, by row."""
+        """Given one folded text for each query, the entries with that text that the query sees, by row."""
         found = self.index.entries_with_texts(texts, self.allowed)
         if self.hidden is None:
             return [found[text] for text in texts]
@@ -57,20 +66,3 @@ class View:
             left = {row: int(self.index.traits.votes[row]) - hidden.get(row, 0) for row in found[text]}
             seen.append({row: e.with_votes(left[row]) for row, e in found[text].items() if left[row] > 0})
         return seen
-
-
-@dataclass(frozen=True)
-class Queries:
-    view: View
-    texts: Sequence[str]  # Folded.
-    capitals: NDArray[np.bool_]  # Whether each was written as an abbreviation is.
-    vectors: Vectors
-    spelling: Spelling
-    nearest: Rows | None  # What dense search finds, if that was done beforehand.
-
-    @classmethod
-    def of(
-        cls, view: View, texts: Sequence[str], capitals: Sequence[bool], vectors: Vectors, nearest: Rows | None = None
-    ) -> "Queries":
-        spelling = Spelling.of(texts, view.index.weights)
-        return cls(view, texts, np.array(capitals, dtype=bool), vectors, spelling, nearest)

@@ -9,41 +9,47 @@ from random import Random
 import numpy as np
 
 from retriever.datasets.coding import Coded
+from retriever.index.entries import Source
 from retriever.index.index import Index
 from retriever.language.folding import fold, short_digest
 from retriever.language.variants import vary
 from retriever.ontology.ontology import Ontology
+from retriever.runtime.messages import counted
 
+# Enough to fit a few dozen weights and to set a threshold. More would only cost time.
+ENOUGH_QUERIES = 6000
 _MOST_SYNONYMS = 1000
 
 
 @dataclass(frozen=True)
-class Question:
+class LabelledQuery:
+    """A text and its right concepts."""
+
     text: str  # As it was written.
     gold: frozenset[int]  # The places of the right concepts.
-    group: str  # Its document. Questions of one group are held out together.
+    group: str  # Its document. Queries of one group are held out together.
     rows: int = 1  # How often its document has it.
-    hidden: Mapping[int, int] = field(default_factory=dict)  # Votes by row.
+    hidden: Mapping[int, int] = field(default_factory=dict)  # The votes that it must not see, by row.
     backs_off: bool = False  # Its own concept is hidden, and the parents are right.
 
 
 def group_of(coded: Coded) -> str:
-    """A row with no document is one of its own: like any new row, it may repeat the text of another."""
+    """An example's document. A row with none is its own: like any new row, it may repeat another's text."""
     example = coded.example
     return example.document.strip() or f"\0{Path(example.file).name}:{example.line}"
 
 
-def from_sample(ontology: Ontology, sample: Iterable[Coded]) -> list[Question]:
-    """A text with several labels in one row takes any of them."""
+def from_sample(ontology: Ontology, sample: Iterable[Coded]) -> list[LabelledQuery]:
+    """The queries of a labelled sample, with nothing hidden. Any of a row's several labels is right."""
     place = {concept.id: at for at, concept in enumerate(ontology)}
     golds: dict[tuple[int, str, str], set[int]] = defaultdict(set)
     for coded in sample:
         golds[id(coded.example), group_of(coded), coded.text].add(place[coded.concept_id])
     counts = Counter((text, frozenset(gold), group) for (_, group, text), gold in golds.items())
-    return [Question(*key, rows) for key, rows in counts.items()]
+    return [LabelledQuery(*key, rows) for key, rows in counts.items()]
 
 
-def from_examples(index: Index, ontology: Ontology, examples: Sequence[Coded]) -> list[Question]:
+def from_examples(index: Index, ontology: Ontology, examples: Sequence[Coded]) -> list[LabelledQuery]:
     """The index's own examples, each with its whole document hidden."""
     texts = [fold(coded.text) for coded in examples]
     entries = index.entries_with_texts(texts, index.allowed())
@@ -51,11 +57,11 @@ def from_examples(index: Index, ontology: Ontology, examples: Sequence[Coded]) -
     hidden: dict[str, Counter[int]] = defaultdict(Counter)
     for coded, text in zip(examples, texts, strict=True):
         hidden[group_of(coded)][row_of[coded.concept_id, text]] += 1
-    return [Question(q.text, q.gold, q.group, q.rows, hidden[q.group]) for q in from_sample(ontology, examples)]
+    return [LabelledQuery(q.text, q.gold, q.group, q.rows, hidden[q.group]) for q in from_sample(ontology, examples)]
 
 
-def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOST_SYNONYMS) -> list[Question]:
-    """Questions that an ontology can ask of itself. `unseen` limits the synonyms to those with these digests.
+def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOST_SYNONYMS) -> list[LabelledQuery]:
+    """Queries that an ontology can ask of itself. `unseen` limits the synonyms to those with these digests.
 
     Synonyms alone teach that the most specific term wins. Real texts often say more than any term does, so as many
     concepts are hidden whole and should go to their parents. A few terms are asked with nothing hidden, most of them
@@ -66,7 +72,7 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
     def sample(rows: Sequence[int], count: int) -> list[int]:
         return random.sample(rows, min(count, len(rows)))
 
-    synonyms = np.flatnonzero((terms.sources == 1) & ~terms.loose).tolist()
+    synonyms = np.flatnonzero((terms.sources == Source.SYNONYM) & ~terms.loose).tolist()
     if unseen is not None:
         synonyms = [row for row, entry in index.entries(synonyms).items() if short_digest(entry.folded) in unseen]
     synonyms = sample(synonyms, most)
@@ -76,9 +82,11 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
     same = index.entries_with_texts([entries[row].folded for row in synonyms], None)
     ends = [*index.names[1:].tolist(), len(terms.sources)]
 
-    def ask(row: int, gold: Iterable[int], hidden: Iterable[int], backs_off: bool = False) -> Question:
+    def ask(row: int, gold: Iterable[int], hidden: Iterable[int], backs_off: bool = False) -> LabelledQuery:
         votes = {other: int(index.traits.votes[other]) for other in hidden}
-        return Question(entries[row].text, frozenset(map(int, gold)), str(terms.concepts[row]), 1, votes, backs_off)
+        return LabelledQuery(
+            entries[row].text, frozenset(map(int, gold)), str(terms.concepts[row]), 1, votes, backs_off
+        )
 
     return [
         *(ask(row, terms.concepts[[row]], same[entries[row].folded]) for row in synonyms),
@@ -92,3 +100,14 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
             for row in (*plain[1::3], *plain[2::3])
         ),
     ]
+
+
+def thinned(queries: Sequence[LabelledQuery]) -> list[LabelledQuery]:
+    """A sample of as many queries as are of use, which does not depend on the order of the files."""
+    ordered = sorted(queries, key=lambda query: (query.text, sorted(query.gold), query.group))
+    return Random(0).sample(ordered, ENOUGH_QUERIES) if len(ordered) > ENOUGH_QUERIES else ordered
+
+
+def describe(queries: Sequence[LabelledQuery]) -> str:
+    """How many rows the queries stand for, in words."""
+    return counted(sum(query.rows for query in queries), "coded text")

@@ -1,7 +1,6 @@
-"""For each query, the entries that dense, lexical and exact search find, grouped into candidate concepts."""
+"""Retrieve: merge what dense, lexical and exact search find into each text's candidate concepts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from retriever.index.exact import Rows
 from retriever.index.index import Allowed, Index, within
 from retriever.index.search import ROUNDING
 from retriever.index.segment import Segment
-from retriever.ranking.queries import Queries, View
+from retriever.index.view import View
+from retriever.ranking.candidates import CANDIDATES, Candidates, Readings, Similarities
 
-CANDIDATES = 20
+# How many entries each search takes from each segment.
 _NEAREST = 24
 _SPELLED_ALIKE = 8
 _SAME_TEXT = 12
@@ -23,37 +23,21 @@ _SURE_TERMS = 6
 _SURE_SPELLINGS = 4
 _LEXICAL_SHARE = 0.3
 
-Scores = NDArray[np.float32]
 
-
-@dataclass(frozen=True)
-class Shortlist:
-    """Flat arrays with an element for each entry found, grouped by query and then by candidate, the best first."""
-
-    concepts: Rows  # Queries by CANDIDATES; -1 fills the places for which there is none.
-    slots: Rows  # The entry's candidate, as an index into the flattened `concepts`.
-    rows: Rows
-    votes: NDArray[np.int32]
-    dense: Scores
-    lexical: Scores
-    exact: NDArray[np.bool_]
-
-
-def shortlist(queries: Queries) -> Shortlist:
-    index = queries.view.index
-    same = _same_text(queries)
-    nearest = nearest_rows(queries.view, queries.vectors) if queries.nearest is None else queries.nearest
-    found = np.sort(np.hstack([same, nearest, _spelled_alike(queries)]), axis=1)
+def retrieve(readings: Readings, vectors: Vectors) -> Candidates:
+    """Each text's candidate concepts, with the entries that were found for them and how similar each is."""
+    index, same = readings.view.index, _same_text(readings)
+    found = np.sort(np.hstack([same, _nearest_rows(readings.view, vectors), _spelled_alike(readings)]), axis=1)
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
-    found[queries.view.votes(found) <= 0] = -1
+    found[readings.view.votes(found) <= 0] = -1
     exact = (found[:, :, None] == same[:, None, :]).any(axis=2) & (found >= 0)
-    dense, lexical = _similarities(index, queries, found)
+    dense, lexical = _similarities(readings, vectors, found)
     concepts, slots = _candidates(index, found, dense, lexical, exact)
 
     # Every candidate is compared by its name too.
     names = np.where(concepts >= 0, index.names[concepts], -1)
-    names[(names[:, :, None] == found[:, None, :]).any(axis=2) | (queries.view.votes(names) <= 0)] = -1
-    more_dense, more_lexical = _similarities(index, queries, names)
+    names[(names[:, :, None] == found[:, None, :]).any(axis=2) | (readings.view.votes(names) <= 0)] = -1
+    more_dense, more_lexical = _similarities(readings, vectors, names)
     rows, dense, lexical = np.hstack([found, names]), np.hstack([dense, more_dense]), np.hstack([lexical, more_lexical])
     exact = np.hstack([exact, np.zeros(names.shape, dtype=bool)])
     slots = np.hstack([slots, np.broadcast_to(np.arange(CANDIDATES), names.shape)])
@@ -61,26 +45,26 @@ def shortlist(queries: Queries) -> Shortlist:
     kept = (rows >= 0) & (slots < CANDIDATES)
     slots = (slots + CANDIDATES * np.arange(len(rows))[:, None])[kept]
     order = np.lexsort((rows[kept], -_merit(dense, lexical, exact)[kept], slots))
-    rest: tuple[NDArray[Any], ...] = rows, queries.view.votes(rows), dense, lexical, exact
-    return Shortlist(concepts, slots[order], *(array[kept][order] for array in rest))
+    rest: tuple[NDArray[Any], ...] = rows, readings.view.votes(rows), dense, lexical, exact
+    return Candidates(concepts, slots[order], *(array[kept][order] for array in rest))
 
 
-def _same_text(queries: Queries) -> Rows:
-    rows = np.full((len(queries.texts), _SAME_TEXT), -1)
-    for at, entries in enumerate(queries.view.entries(queries.texts)):
+def _same_text(readings: Readings) -> Rows:
+    rows = np.full((len(readings.texts), _SAME_TEXT), -1)
+    for at, entries in enumerate(readings.exact):
         best = sorted(entries, key=lambda row: (-entries[row].votes, entries[row].authority))[:_SAME_TEXT]
         rows[at, : len(best)] = best
     return rows
 
 
-def nearest_rows(view: View, vectors: Vectors) -> Rows:
+def _nearest_rows(view: View, vectors: Vectors) -> Rows:
     size = _NEAREST if view.hidden is None else _NEAREST + 4
     return _in_each_segment(view, lambda segment, allowed: _nearest(segment, vectors, size, allowed))
 
 
-def _spelled_alike(queries: Queries) -> Rows:
-    grams, size = queries.spelling.grams, _SPELLED_ALIKE if queries.view.hidden is None else _SPELLED_ALIKE + 2
-    return _in_each_segment(queries.view, lambda segment, allowed: segment.spelled_alike(grams, size, allowed))
+def _spelled_alike(readings: Readings) -> Rows:
+    grams, size = readings.spelling.grams, _SPELLED_ALIKE if readings.view.hidden is None else _SPELLED_ALIKE + 2
+    return _in_each_segment(readings.view, lambda segment, allowed: segment.spelled_alike(grams, size, allowed))
 
 
 def _in_each_segment(view: View, search: Callable[[Segment, Allowed], Rows]) -> Rows:
@@ -90,7 +74,7 @@ def _in_each_segment(view: View, search: Callable[[Segment, Allowed], Rows]) -> 
 
 
 def _nearest(segment: Segment, vectors: Vectors, size: int, allowed: Allowed, margin: int = 2) -> Rows:
-    """Of equal vectors at the cut, the first rows are taken, however the matrix product rounded them."""
+    """A segment's nearest rows. Of equal vectors at the cut it takes the first, however the product rounded them."""
     rows = segment.nearest(vectors, size + margin, allowed)
     scores = np.where(rows >= 0, np.einsum("qpd,qd->qp", segment.vectors[rows], vectors), -2)
     order = np.lexsort((rows, -scores))
@@ -100,33 +84,34 @@ def _nearest(segment: Segment, vectors: Vectors, size: int, allowed: Allowed, ma
     return rows[:, :size]
 
 
-def _similarities(index: Index, queries: Queries, rows: Rows) -> tuple[Scores, Scores]:
+def _similarities(readings: Readings, vectors: Vectors, rows: Rows) -> tuple[Similarities, Similarities]:
+    """The dense and the lexical similarity of each text to each of its rows."""
     dense, lexical = np.zeros((2, *rows.shape), dtype=np.float32)
-    for start, segment in index.spans():
+    for start, segment in readings.view.index.spans():
         inside = (rows >= start) & (rows < start + len(segment))
         owners, own = np.nonzero(inside)[0], rows[inside] - start
-        lexical[inside] = segment.spelling.grams[own].multiply(queries.spelling.grams[owners]).sum(axis=1)
+        lexical[inside] = segment.spelling.grams[own].multiply(readings.spelling.grams[owners]).sum(axis=1)
         bounds = np.searchsorted(owners, np.arange(len(rows) + 1)).tolist()
         dense[inside] = np.concatenate(
             [
                 np.einsum("pd,d->p", segment.vectors[own[first:last]], vector)
-                for first, last, vector in zip(bounds, bounds[1:], queries.vectors, strict=False)
+                for first, last, vector in zip(bounds, bounds[1:], vectors, strict=False)
             ]
         )
     return np.minimum(dense, 1), lexical
 
 
-def _merit(dense: Scores, lexical: Scores, exact: NDArray[np.bool_]) -> Scores:
-    merit: Scores = dense + _LEXICAL_SHARE * lexical + exact
+def _merit(dense: Similarities, lexical: Similarities, exact: NDArray[np.bool_]) -> Similarities:
+    merit: Similarities = dense + _LEXICAL_SHARE * lexical + exact
     return merit
 
 
 def _candidates(
-    index: Index, rows: Rows, dense: Scores, lexical: Scores, exact: NDArray[np.bool_]
+    index: Index, rows: Rows, dense: Similarities, lexical: Similarities, exact: NDArray[np.bool_]
 ) -> tuple[Rows, Rows]:
     """Each query's candidates, and for each of its rows the place of its concept among them."""
 
-    def among_best(scores: Scores, eligible: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
+    def among_best(scores: Similarities, eligible: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
         cut = np.sort(np.where(eligible, scores, -np.inf), axis=1)[:, -count, None]
         best: NDArray[np.bool_] = eligible & (scores >= cut)
         return best

@@ -1,0 +1,97 @@
+"""Everything that an index folder holds, opened: the entries, the ranker, the encoder and any head."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from retriever.datasets.example import Example, digests
+from retriever.encoders.encoder import TextEncoder
+from retriever.encoders.stored import StoredModel
+from retriever.engine.cache import ResultCache
+from retriever.engine.options import QueryOptions, QueryPlan
+from retriever.errors import RetrieverError
+from retriever.heads.scorer import Scorer
+from retriever.heads.stored import Head
+from retriever.index.index import Allowed, Index
+from retriever.index.view import View
+from retriever.io.store import Manifest, Writer
+from retriever.io.store.part import too_new
+from retriever.language.folding import FOLDING_VERSION
+from retriever.ranking.ranker import PART, UNCALIBRATED, Ranker, default_ranker
+
+
+@dataclass(frozen=True)
+class IndexBundle:
+    """A bundle never changes. A change to the index makes a new one, whose cache is empty."""
+
+    index: Index
+    ranker: Ranker
+    stored: StoredModel  # The model's files, and the record of its training.
+    encoder: TextEncoder
+    about: Mapping[str, Any]  # The manifest's description of the index.
+    head: Head | None = None
+    cache: ResultCache = field(default_factory=ResultCache, init=False)
+
+    @classmethod
+    def open(cls, manifest: Manifest, device: str) -> "IndexBundle":
+        if manifest.about.get("folding", 0) > FOLDING_VERSION:
+            raise too_new(manifest.root, "text folding", manifest.about["folding"], FOLDING_VERSION)
+        index, ranker, stored = Index.open(manifest), Ranker.open(manifest.part(PART)), StoredModel.of(manifest)
+        head = Head.open(stored.head, index, device) if stored.head else None
+        return cls(index, ranker, stored, stored.open(device), manifest.about, head)
+
+    def save(self, writer: Writer) -> None:
+        self.index.save(writer)
+        self.ranker.save(writer)
+        for part in self.stored.parts:
+            writer.copy(part)
+        if self.head and self.head.part not in self.stored.parts:
+            writer.copy(self.head.part)
+
+    @property
+    def fingerprint(self) -> list[object]:
+        """A value that changes when the saved index or its examples change."""
+        return [self.about["created"], {name: part.files for name, part in self.index.stored.items()}]
+
+    def plan(self, options: QueryOptions, concepts: Allowed) -> QueryPlan:
+        """Choose what answers under these options. `concepts` says of each whether the restriction permits it."""
+        ranker, head = self._scorers(options)
+        head = head.among(concepts) if head and concepts is not None else head
+        return QueryPlan(options, View.of(self.index, options.sources, concepts), self.encoder, ranker, head)
+
+    def _scorers(self, options: QueryOptions) -> tuple[Ranker | None, Scorer | None]:
+        """Fitted weights and a calibration hold only for the whole index, used as it was when it was calibrated."""
+        narrowed, head, constrained = self.index.narrows(options.sources), self.head, options.constrained
+        if constrained is not None and not self.stored.generates:
+            raise RetrieverError("Only a generative head can be constrained or not, and this index has none.")
+        if options.ranker == "cosine":
+            if self.stored.generates:
+                raise RetrieverError("This index has a generative head and no vectors, so it cannot rank by cosine.")
+            return None, None
+        if head is None:
+            return default_ranker() if narrowed else self.ranker, None
+        if narrowed:
+            raise RetrieverError("This index's head searches no entries, so --sources needs --ranker cosine.")
+        if options.restriction and (head.unconstrained if constrained is None else not constrained):
+            raise RetrieverError("An unconstrained generator cannot be restricted. Add --constrained.")
+        if head.other_way and constrained == head.unconstrained:
+            return UNCALIBRATED, head.other_way
+        return self.ranker, head.scorer
+
+    def learned_from(self, examples: Sequence[Example]) -> str | None:
+        """The name of a file among these examples that the index was built or its encoder fine-tuned with."""
+        known = {file["sha256"] for file in (*self.about["examples"], *self._trained_on())}
+        return next((str(f["file"] or "these examples") for f in digests(examples) if f["sha256"] in known), None)
+
+    def trained_on_other_examples(self) -> bool:
+        """Whether the encoder was fine-tuned on examples that the index may lack."""
+        return bool({file["sha256"] for file in self._trained_on()} - {f["sha256"] for f in self.about["examples"]})
+
+    def _trained_on(self) -> list[Mapping[str, Any]]:
+        return [file for stage in self.stored.stages if stage["learned"] for file in stage["examples"]]
+
+    def with_index(self, index: Index, change: int) -> "IndexBundle":
+        """The bundle after `change` examples were added or, if it is negative, withdrawn."""
+        kind = "added" if change > 0 else "withdrawn"
+        counts = {kind: self.about[kind] + abs(change), "examples_used": self.about["examples_used"] + change}
+        return replace(self, index=index, about={**self.about, "entries": index.counts, **counts})

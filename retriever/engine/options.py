@@ -1,0 +1,65 @@
+"""How texts are to be answered: the options that a caller chooses, and what they come to for one index."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from retriever.encoders.encoder import TextEncoder
+from retriever.errors import RetrieverError
+from retriever.heads.scorer import Scorer
+from retriever.index.entries import SOURCES, check_sources
+from retriever.index.view import View
+from retriever.ontology.restriction import Restriction, as_restriction
+from retriever.ranking.calibration import DEFAULT_PRECISION
+from retriever.ranking.ranker import Ranker
+from retriever.runtime.limits import MAX_TOP_K
+
+RANKERS = ("learned", "cosine")
+
+
+@dataclass(frozen=True)
+class QueryOptions:
+    """The options of `Normalizer.normalize`, which explains them, as one checked and hashable value."""
+
+    top_k: int = 1
+    sources: frozenset[str] = frozenset(SOURCES)
+    ranker: str | None = None
+    precision: float = DEFAULT_PRECISION
+    split_composites: bool = False
+    constrained: bool | None = None
+    restriction: Restriction = ()
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.top_k <= MAX_TOP_K:
+            raise RetrieverError(f"top_k must be from 1 to {MAX_TOP_K:,}, not {self.top_k}.")
+        if self.ranker not in (None, *RANKERS):
+            raise RetrieverError(f"Unknown ranker {self.ranker!r}. Choose {', '.join(RANKERS)}.")
+        if not 0 < self.precision < 1:
+            raise RetrieverError(f"The precision is a share between 0 and 1, such as 0.95, not {self.precision}.")
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        sources: Iterable[str] | None = None,
+        restrict: Mapping[str, str | Iterable[str]] | None = None,
+        **others: Any,
+    ) -> "QueryOptions":
+        """From the keyword arguments of `Normalizer.normalize`."""
+        return cls(sources=check_sources(sources), restriction=as_restriction(restrict), **others)
+
+
+@dataclass(frozen=True)
+class QueryPlan:
+    """The parts of an index that answer under these options."""
+
+    options: QueryOptions
+    view: View
+    encoder: TextEncoder
+    ranker: Ranker | None  # None ranks by cosine.
+    head: Scorer | None  # It scores in place of the ranker, which then gives only the confidence.
+
+    @property
+    def threshold(self) -> float | None:
+        """The least confidence for `auto`, or None if too few texts were held out to tell."""
+        return self.ranker.threshold(self.options.precision) if self.ranker else None

@@ -1,0 +1,82 @@
+"""Decide: make each text's result, and say whether it is `auto`, `review` or `no_match`. No other code says `auto`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from retriever.encoders.encoder import Vectors
+from retriever.engine.details import details_of
+from retriever.engine.result import Candidate, Result
+from retriever.engine.stages.flag import Flags
+from retriever.engine.stages.score import MOST_SCORE, Scored
+from retriever.index.index import Index
+from retriever.index.search import Hit
+from retriever.ranking.candidates import Readings
+
+# A text fits nothing when all its candidates are wrong with this probability, and the first is no more than a guess.
+_ALL_WRONG = 0.8
+_GUESS = 0.1
+# A paraphrase with no word in common is worth a look, though weights from an ontology alone think little of it.
+_NEAR = 0.5
+_HOPELESS = 0.005
+
+
+def decide(
+    readings: Readings,
+    vectors: Vectors,
+    scored: Sequence[Scored],
+    confidences: Sequence[float | None],
+    flags: Sequence[Flags],
+    threshold: float | None,
+) -> list[Result]:
+    """The results, with their `text` still empty. With no `threshold`, only an exact match of a term can be `auto`."""
+    results = []
+    for text, vector, each, confidence, own in zip(readings.texts, vectors, scored, confidences, flags, strict=True):
+        if not each.hits:
+            results.append(Result(text="", matched_text=each.written, flags=own))
+            continue
+        candidates = tuple(_candidate(readings.view.index, hit, vector) for hit in each.hits)
+        best = candidates[0]
+        result = Result(
+            text="",
+            concept_id=best.concept_id,
+            concept_name=best.concept_name,
+            score=best.score,
+            confidence=confidence,
+            decision=_decision(text, each, confidence, own, threshold),
+            matched_text=best.matched_text,
+            matched_source=best.matched_source,
+            flags=own,
+            details=best.details,
+            candidates=candidates,
+        )
+        results.append(result)
+    return results
+
+
+def with_flags(result: Result, *flags: str) -> Result:
+    """A result with further flags, which keep it from being `auto` as any flag does."""
+    decision = "review" if result.decision == "auto" else result.decision
+    return replace(result, flags=tuple(dict.fromkeys((*flags, *result.flags))), decision=decision)
+
+
+def _decision(text: str, scored: Scored, confidence: float | None, flags: Flags, threshold: float | None) -> str:
+    if confidence is None:
+        return "review"
+    exact = [entry for entry in scored.hits[0].entries.values() if entry.folded == text]
+    least = _HOPELESS if scored.best_cosine >= _NEAR else _GUESS
+    if scored.all_wrong >= _ALL_WRONG and confidence < least and not exact and not scored.misspelt:
+        return "no_match"
+    sure = any(entry.scope == "exact" for entry in exact) if threshold is None else confidence >= threshold
+    return "auto" if sure and not flags else "review"
+
+
+def _candidate(index: Index, hit: Hit, vector: Vectors) -> Candidate:
+    concept = index.catalog.concept(hit.concept_id)
+    return Candidate(
+        concept_id=concept.id,
+        concept_name=concept.name,
+        score=1.0 if hit.score == 1 else min(round(hit.score, 6), MOST_SCORE),
+        matched_text=hit.entry.text,
+        matched_source=hit.entry.source,
+        details=details_of(index, concept, hit, vector),
+    )

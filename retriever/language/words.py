@@ -1,0 +1,25 @@
+"""The words of a text, and whether it is written as an abbreviation."""
+
+import re
+
+MOST_CHARACTERS = 1000  # The rest of a longer text is not looked at.
+_WORD = re.compile(r"[^\W_]+")
+
+
+def words_of(folded: str) -> list[str]:
+    """The runs of letters and digits in a folded text.
+
+    >>> words_of("can't sleep (3 nights)")
+    ['can', 't', 'sleep', '3', 'nights']
+    """
+    return _WORD.findall(folded[:MOST_CHARACTERS])
+
+
+def is_abbreviation(text: str) -> bool:
+    """Whether a text is one short word, mostly in capitals.
+
+    >>> [is_abbreviation(text) for text in ("ALL", "All", "T2DM", "HEADACHES", "SEE TEXT")]
+    [True, False, True, False, False]
+    """
+    text = text.strip()
+    return len(text) <= 8 and " " not in text and sum(map(str.isupper, text)) > max(1, sum(map(str.islower, text)))
