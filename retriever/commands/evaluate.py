@@ -83,7 +83,7 @@ def command(
         )
         write_table(destination, merge_headers(table.header, [*COLUMNS, *details]), rows)
     if page:
-        from retriever.eval.report.findings import of_evaluation
+        from retriever.eval.report.content import of_evaluation
         from retriever.eval.report.page import write_report
 
         shown = {"ranker": ranker, "sources": ", ".join(sorted(sources)), "constrained": constrained}

@@ -7,8 +7,8 @@ from samples import write_rows
 
 from retriever import Concept, Normalizer, Ontology
 from retriever.eval.report.charts import in_bin, trade_off
-from retriever.eval.report.confusions import distance
-from retriever.eval.report.findings import Answers, Series
+from retriever.eval.report.content import Answers, Series
+from retriever.eval.report.tables import distance
 
 HOSTILE = '<script>x</script><img src="y"> $\\frac$ 头'
 

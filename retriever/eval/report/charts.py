@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from retriever.eval.report.findings import Answers, Dataset, Row, Series
+from retriever.eval.report.content import Answers, Dataset, Row, Series
 
 SUBSETS = {"in": "IN", "out": "OUT", "overall": "overall"}
 # The least training examples of each bin.

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from retriever.eval.comparison import gather
 from retriever.eval.corpora import Split
 from retriever.eval.grid import Cell
-from retriever.eval.report.findings import Answers, Dataset, Findings, Series, concept_counts
+from retriever.eval.report.content import Answers, Dataset, Report, Series, concept_counts
 from retriever.eval.systems import System
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
@@ -16,7 +16,7 @@ from retriever.ontology.ontology import Ontology
 _VIEW_NOTES = {"names": "", "unconstrained": ", unconstrained", "full": ", with ranker and examples"}
 
 
-def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Findings:
+def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Report:
     labels, systems = Labels(ontology), {cell.system.number: cell.system for cell in cells}
     names = _short_names(list(systems.values()))
 
@@ -43,7 +43,7 @@ def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Findings:
         names[number]: f"{s.model}, {s.recipe.head} head" + (f", recipe {s.recipe_name}" * (s.recipe_name != "-"))
         for number, s in systems.items()
     }
-    return Findings(ontology, list(datasets.values()), series, models)
+    return Report(ontology, list(datasets.values()), series, models)
 
 
 def _short_names(systems: Sequence[System]) -> dict[int, str]:

@@ -65,15 +65,27 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Report:
     ontology: Ontology
     datasets: Sequence[Dataset]
     series: Sequence[Series]
     models: Mapping[str, str]  # What each short name stands for.
 
-    def at_home(self, dataset: Dataset) -> list[Series]:
-        """Those that were trained and tested on this dataset."""
+    @property
+    def sampled(self) -> bool:
+        """Whether any system answered only a sample of the rows."""
+        return any(row["weight"] > 1 for series in self.series for row in series.rows)
+
+    def series_within(self, dataset: Dataset) -> list[Series]:
+        """The series that were both trained and tested on this dataset."""
         return [series for series in self.series if series.train == series.test == dataset.name]
+
+    def best_of_each_model(self, dataset: Dataset) -> list[Series]:
+        """Each model's most accurate series within this dataset, the best first."""
+        best: dict[str, Series] = {}
+        for series in sorted(self.series_within(dataset), key=lambda one: -(one.accuracy_on("overall") or 0)):
+            best.setdefault(series.model, series)
+        return list(best.values())
 
 
 def concept_counts(examples: Sequence[Example], labels: Labels) -> Counter[str]:
@@ -86,7 +98,7 @@ def of_evaluation(
     judged: Sequence[Judged],
     train: Sequence[Example] | None,
     asked: Mapping[str, Any],
-) -> Findings:
+) -> Report:
     ontology, bundle = engine.ontology, engine.bundle
     if train is None:
         trained = Counter(engine.learned_concepts()) | Counter(c.concept_id for c in bundle.index.examples())
@@ -102,4 +114,4 @@ def of_evaluation(
         [f"{model}, {head['kind']} head, {stages}", *(f"{key}: {value}" for key, value in options.items())]
     )
     name = PurePath(model).name
-    return Findings(ontology, [dataset], [Series(name, "", file, file, [Answers(rows, trained)])], {name: meaning})
+    return Report(ontology, [dataset], [Series(name, "", file, file, [Answers(rows, trained)])], {name: meaning})
