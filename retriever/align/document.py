@@ -1,4 +1,4 @@
-"""What the readers give and the methods take."""
+"""The documents and sections that the readers return and the methods compare."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ OPENING = "(opening)"  # The key of whatever stands before a document's first he
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """`heading` is as printed, and `text` follows it. `key` is the heading as it compares across documents."""
+    """One section of a document. `heading` is as printed, and `key` is its form for comparing across documents."""
 
     heading: str
     text: str
@@ -22,11 +22,12 @@ class Section:
 
     @property
     def whole(self) -> str:
+        """The heading and the text together."""
         return f"{self.heading} {self.text}".strip()
 
     @property
     def title(self) -> str:
-        """Its name in results: a paragraph has no heading, and goes by its number."""
+        """The section's name in results. A paragraph has no heading, so it goes by its number."""
         return "" if self.key == OPENING else self.heading or self.key
 
 
@@ -40,5 +41,5 @@ class Document:
     targets: tuple[Section, ...]
 
 
-# Scores queries against candidates.
+# A method of alignment. It takes the sections that look for a partner (queries) and their candidates.
 Scorer = Callable[[Sequence[Section], Sequence[Section]], Scores]

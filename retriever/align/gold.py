@@ -1,4 +1,4 @@
-"""Score pairs against a table of right ones."""
+"""Score an alignment against a table of correct pairs."""
 
 import logging
 from collections import defaultdict
@@ -20,7 +20,7 @@ _COLUMNS = (
 
 
 class Gold:
-    """Counts the sections that the table has a partner for, and those that got one of their partners."""
+    """Counts the sections for which the table names a partner, and how many of them were aligned with one."""
 
     def __init__(self, file: str, encoding: str | None, *, for_targets: bool) -> None:
         table = read_table(file, _COLUMNS, TableOptions(encoding=encoding))
@@ -29,14 +29,18 @@ class Gold:
         self._name, self._for_targets = table.name, for_targets
         self._rows: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
         for row in table.rows:
-            document, target, source = (_form(table.cell(row, column.role)) for column in _COLUMNS)
+            document, target, source = (_comparable(table.cell(row, column.role)) for column in _COLUMNS)
             self._rows[document].append((row.line, target, source) if for_targets else (row.line, source, target))
         self._unused = {row.line for row in table.rows}
         self.right = self.total = 0
 
     def add(self, alignment: Alignment) -> None:
         document = alignment.document
-        rows = [row for name in {"", _form(document.id), _form(document.name)} for row in self._rows.get(name, ())]
+        rows = [
+            row
+            for name in {"", _comparable(document.id), _comparable(document.name)}
+            for row in self._rows.get(name, ())
+        ]
         offered = {""}.union(*map(_names, document.sources if self._for_targets else document.targets))
         for pair in alignment.pairs:
             own = _names(pair.query)
@@ -47,6 +51,7 @@ class Gold:
                 self.right += not (_names(pair.best.section) if pair.best else {""}).isdisjoint(partners.values())
 
     def summary(self) -> str:
+        """The accuracy as a sentence. Rows of the table that matched no section are reported."""
         if not self.total:
             raise RetrieverError(
                 f"No row of {self._name} names a document and two of its headings. Spell them as the results do."
@@ -62,9 +67,10 @@ class Gold:
 
 
 def _names(section: Section) -> set[str]:
-    return {_form(section.title), _form(section.key)}
+    return {_comparable(section.title), _comparable(section.key)}
 
 
-def _form(name: str) -> str:
+def _comparable(name: str) -> str:
+    """A heading or a document's name, without the differences that a typed table may have."""
     # The apostrophe is the one that guards a cell in our own CSV.
     return fold(name).lstrip("'").replace("’", "'").rstrip(" ?:.")

@@ -10,15 +10,15 @@ from retriever.align import headings
 from retriever.align.document import OPENING, Section
 from retriever.align.headings import TOPICS, Topic
 
-_ASKS = r"\b(?:What|Who|How|When|Why|Where|Which|WHAT|WHO|HOW)\b"
+_QUESTION_WORD = r"\b(?:What|Who|How|When|Why|Where|Which|WHAT|WHO|HOW)\b"
 _QUESTION = re.compile(
-    rf"(?:{_ASKS}|\b(?:Can|Should|Is|Are|Does|Will)\b)(?:(?!{_ASKS})[^.:?•“”\"]|\.(?=\w)){{3,200}}\?"
+    rf"(?:{_QUESTION_WORD}|\b(?:Can|Should|Is|Are|Does|Will)\b)(?:(?!{_QUESTION_WORD})[^.:?•“”\"]|\.(?=\w)){{3,200}}\?"
 )
-_POINTS_AT = re.compile(
+_BEFORE_REFERENCE = re.compile(
     r"(?:[“‘(\[]|\b(?:(?i:see|section|entitled|titled|called|under)|also|read|and|or|to|in|the)[ :,]*[\"'”]*) ?$"
 )
-_GOES_ON = re.compile(r" ?[.,]? ?(?:[”’)\]]|(?:section|above|below)\b)")
-_NEAR = 40
+_AFTER_REFERENCE = re.compile(r" ?[.,]? ?(?:[”’)\]]|(?:section|above|below)\b)")
+_CONTEXT_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class _Heading:
 
 
 def split_guide(text: str, names: Iterable[str] = ()) -> list[Section]:
-    """The sections' headings and texts, in order, hold every word of `text`. `names` are the drug's, if known."""
+    """Split a guide into sections, which together hold every word of `text`. `names` are the drug's, if known."""
     text = " ".join(text.split())
     drug = headings.drug_pattern(text, names)
-    asked = _without_subheadings(list(_questions(text, drug)))
+    questions = _without_subheadings(list(_questions(text, drug)))
     found: list[_Heading] = []
-    for heading in sorted([*asked, *_statements(text, drug, asked)], key=lambda heading: heading.start):
+    for heading in sorted([*questions, *_statements(text, drug, questions)], key=lambda heading: heading.start):
         if not found or heading.start >= found[-1].end:
             found.append(heading)
     bounds = [_Heading(0, 0, OPENING, None), *found, _Heading(len(text), len(text), "", None)]
@@ -46,6 +46,7 @@ def split_guide(text: str, names: Iterable[str] = ()) -> list[Section]:
 
 
 def _questions(text: str, drug: str) -> Iterator[_Heading]:
+    """The headings that are questions."""
     for match in _QUESTION.finditer(text):
         if not _is_reference(text, match):
             plain = headings.plain_heading(match[0], drug)
@@ -54,35 +55,43 @@ def _questions(text: str, drug: str) -> Iterator[_Heading]:
 
 
 def _is_reference(text: str, match: re.Match[str]) -> bool:
-    before, after = text[max(0, match.start() - _NEAR) : match.start()], text[match.end() : match.end() + _NEAR]
+    """Whether a heading is only being referred to, as after "See" or within quotation marks."""
+    before, after = (
+        text[max(0, match.start() - _CONTEXT_CHARACTERS) : match.start()],
+        text[match.end() : match.end() + _CONTEXT_CHARACTERS],
+    )
     # A straight mark before a heading may as well close the reference that ends the last section.
     quoted = before.rstrip().endswith(('"', "'")) and after.lstrip(" .,").startswith(('"', "'"))
-    return quoted or bool(_POINTS_AT.search(before) or _GOES_ON.match(after))
+    return quoted or bool(_BEFORE_REFERENCE.search(before) or _AFTER_REFERENCE.match(after))
 
 
-def _without_subheadings(asked: Sequence[_Heading]) -> list[_Heading]:
-    """A question about one risk does not end a list of risks, and one that is asked again goes on with its section."""
-    standard = [heading for heading in asked if heading.topic]
+def _without_subheadings(questions: Sequence[_Heading]) -> list[_Heading]:
+    """Drop the questions that start no section: those within a list of risks, and those that repeat the last."""
+    standard = [heading for heading in questions if heading.topic]
     lists = [(a, b) for a, b in pairwise(standard) if a.topic in (headings.IMPORTANT, headings.SIDE_EFFECTS)]
-    kept = [heading for heading in asked if not any(a.start < heading.start < b.start for a, b in lists)]
+    kept = [heading for heading in questions if not any(a.start < heading.start < b.start for a, b in lists)]
     return [next(same) for _, same in groupby(kept, lambda heading: heading.key)]
 
 
-def _statements(text: str, drug: str, asked: Sequence[_Heading]) -> Iterator[_Heading]:
-    """A sentence such as "Do not take X if" can stand anywhere. It heads a section only where that section is due."""
-    standard = [(heading.start, heading.topic) for heading in asked if heading.topic]
+def _statements(text: str, drug: str, questions: Sequence[_Heading]) -> Iterator[_Heading]:
+    """The headings that are statements. "Do not take X if" heads a section only where that section is expected."""
+    standard = [(heading.start, heading.topic) for heading in questions if heading.topic]
     starts, around = [start for start, _ in standard], [None, *(topic for _, topic in standard), None]
     for topic in TOPICS:
         taken = set()  # Between two questions, only the first counts.
         for match in re.finditer(headings.statement_pattern(topic, drug), text):
             gap = bisect(starts, match.start())
-            if gap not in taken and _is_due(topic, around[gap], around[gap + 1]) and not _is_reference(text, match):
+            if (
+                gap not in taken
+                and _fits_between(topic, around[gap], around[gap + 1])
+                and not _is_reference(text, match)
+            ):
                 taken.add(gap)
                 yield _Heading(*match.span(), topic.key, topic)
 
 
-def _is_due(topic: Topic, last: Topic | None, following: Topic | None) -> bool:
-    """Whether `topic` belongs between these standard questions."""
+def _fits_between(topic: Topic, last: Topic | None, following: Topic | None) -> bool:
+    """Whether guides print `topic` between the standard questions `last` and `following`."""
     rank = TOPICS.index
     if last and topic in (headings.GENERAL, headings.INSTRUCTIONS):
         # Leaflets differ in the order of what follows the side effects, but instructions come after all of it.

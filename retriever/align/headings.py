@@ -82,7 +82,7 @@ _FORMS = (
 
 
 def drug_pattern(text: str, names: Iterable[str] = ()) -> str:
-    """Matches the drug as the label `names` it or as the guide's own headings do, with its dosage form."""
+    """A pattern for the drug and its dosage form, made from the label's `names` and the guide's own headings."""
     found = {" ".join(name.split()) for name in (*names, *_NAMED.findall(text))} - {""}
     found |= {first for name in found if len(first := re.split(r"[\s,®™/]", name)[0]) > 3}
     choices = "|".join(map(re.escape, sorted(found, key=lambda name: (-len(name), name))))
@@ -99,12 +99,13 @@ def plain_heading(heading: str, drug: str = "(?!)") -> str:
 
 
 def topic_of(plain: str) -> Topic | None:
+    """The standard section that a question heads, if any. The question is given as `plain_heading` returns it."""
     # "How should I store the pen after use?" is about storage.
     return next((topic for topic in (IMPORTANT, STORAGE, *TOPICS) if re.search(topic.question, plain)), None)
 
 
 def heading_key(heading: str, drug: str) -> str:
-    """One wording for each standard heading, and the plain form of any other."""
+    """The key of a heading: the fixed wording of a standard heading, or the plain form of any other."""
     plain = plain_heading(heading, drug)
     stated = (topic for topic in TOPICS if re.match(statement_pattern(topic, drug), heading))
     topic = topic_of(plain) or next(stated, None)
@@ -112,4 +113,5 @@ def heading_key(heading: str, drug: str) -> str:
 
 
 def statement_pattern(topic: Topic, drug: str) -> str:
+    """The pattern of the statement that heads `topic`. For a topic that has none, it matches nothing."""
     return (topic.statement or "(?!)").replace("{drug}", drug)

@@ -1,4 +1,4 @@
-"""What openFDA's JSON and SPL XML share: the kinds of section, and the way from them to a document."""
+"""The kinds of section in a drug label, and how they make a document. The openFDA and SPL readers share this."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -45,7 +45,7 @@ _TITLES = {field: title for field, _, title in KINDS}
 
 
 def label_document(id: str, names: Sequence[str], parts: Iterable[tuple[str, str]]) -> Document:
-    """From each section's field and text. The first of `names` names the document."""
+    """Make a document from `parts`, each a section's openFDA field and text. It takes the first of `names`."""
     parts = [(field, " ".join(text.split())) for field, text in parts if text.strip()]
     guides = [text for field, text in parts if field == GUIDE] or [text for field, text in parts if field == INSERT]
     for_patients = [text for field, text in parts if field in (GUIDE, INSERT, "instructions_for_use")]
@@ -67,16 +67,17 @@ def label_document(id: str, names: Sequence[str], parts: Iterable[tuple[str, str
 
 
 def _kind_by_title(text: str) -> str:
-    """Some labels give a numbered section no code."""
-    titled = (field for field, title in _TITLES.items() if title and re.match(_printed(title), text))
+    """The kind of an unclassified section, going by its title. Some labels give a numbered section no code."""
+    titled = (field for field, title in _TITLES.items() if title and re.match(_title_pattern(title), text))
     return next(titled, UNCLASSIFIED) if text[:1].isdigit() else UNCLASSIFIED
 
 
 def _source(field: str, text: str) -> Section:
     title = _TITLES.get(field) or field.replace("_", " ").capitalize()
-    return Section(title, re.sub(_printed(title), "", text).strip(), title.lower())
+    return Section(title, re.sub(_title_pattern(title), "", text).strip(), title.lower())
 
 
-def _printed(title: str) -> str:
+def _title_pattern(title: str) -> str:
+    """A pattern for a title at the start of its section, such as "1 INDICATIONS & USAGE"."""
     words = r"[ /]+".join("(?:and|&)" if word == "and" else re.escape(word) for word in re.split("[ /]", title))
     return rf"(?i)^(?:\d+\.? )?{words}\b:?"

@@ -1,4 +1,4 @@
-"""Compare sections by their words. Word weights come from the one document, so no other changes its pairs."""
+"""Compare sections by their words. Weights come from one document only, so other documents never change its pairs."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -24,7 +24,8 @@ def _stemmer() -> Callable[[str], str]:
 
 
 def words(text: str) -> list[str]:
-    """
+    """The stems of a text's words.
+
     >>> words("Store the tablets at 2.5°C.")
     ['store', 'the', 'tablet', 'at', '2.5', 'c']
     """
@@ -41,6 +42,7 @@ def _grams_of(word: str) -> tuple[str, ...]:
 
 
 def _counts(sections: Sequence[Section], terms: Callable[[str], list[str]] = words) -> csr_array:
+    """A matrix with a row for each section and a column for each term."""
     split = [terms(section.whole) for section in sections]
     if not any(split):
         return csr_array((len(sections), 1))
@@ -48,12 +50,12 @@ def _counts(sections: Sequence[Section], terms: Callable[[str], list[str]] = wor
 
 
 def tfidf(queries: Sequence[Section], candidates: Sequence[Section]) -> Scores:
-    """The cosine, which orders unit vectors as their Euclidean distance does."""
+    """The cosine of TF-IDF vectors. It ranks candidates as the Euclidean distance of unit vectors does."""
     return _cosines(_counts([*queries, *candidates]), len(queries))
 
 
 def spelling(queries: Sequence[Section], candidates: Sequence[Section]) -> Scores:
-    """TF-IDF over runs of four characters, by which "hypothyroidism" meets "thyroid"."""
+    """TF-IDF over runs of four characters, so that "hypothyroidism" matches "thyroid"."""
     return _cosines(_counts([*queries, *candidates], _four_grams), len(queries))
 
 
@@ -63,22 +65,23 @@ def _cosines(counts: csr_array, queries: int) -> Scores:
 
 
 def bm25(queries: Sequence[Section], candidates: Sequence[Section]) -> Scores:
-    """With Lucene's IDF, which is never negative."""
+    """Okapi BM25 with Lucene's IDF, which is never negative."""
     counts = _counts([*queries, *candidates])
-    asked, offered = counts[: len(queries)], counts[len(queries) :].tocoo()
-    lengths = offered.sum(axis=1)
-    holders = np.bincount(offered.col, minlength=offered.shape[1])
+    query, candidate = counts[: len(queries)], counts[len(queries) :].tocoo()
+    lengths = candidate.sum(axis=1)
+    holders = np.bincount(candidate.col, minlength=candidate.shape[1])
     idf = np.log1p((len(candidates) - holders + 0.5) / (holders + 0.5))
-    damping = _K1 * (1 - _B + _B * lengths[offered.row] / lengths.mean())
-    offered.data = idf[offered.col] * offered.data * (_K1 + 1) / (offered.data + damping)
-    return np.asarray((asked @ offered.T).toarray())
+    damping = _K1 * (1 - _B + _B * lengths[candidate.row] / lengths.mean())
+    candidate.data = idf[candidate.col] * candidate.data * (_K1 + 1) / (candidate.data + damping)
+    return np.asarray((query @ candidate.T).toarray())
 
 
 def jaccard(queries: Sequence[Section], candidates: Sequence[Section]) -> Scores:
+    """The words that two sections share, as a share of the words in either."""
     present = _counts([*queries, *candidates]).sign()
-    asked, offered = present[: len(queries)], present[len(queries) :]
-    shared = (asked @ offered.T).toarray()
-    return np.asarray(shared / np.maximum(1, asked.sum(axis=1)[:, None] + offered.sum(axis=1) - shared))
+    query, candidate = present[: len(queries)], present[len(queries) :]
+    shared = (query @ candidate.T).toarray()
+    return np.asarray(shared / np.maximum(1, query.sum(axis=1)[:, None] + candidate.sum(axis=1) - shared))
 
 
 def lsh(queries: Sequence[Section], candidates: Sequence[Section]) -> Scores:
@@ -92,9 +95,9 @@ def lsh(queries: Sequence[Section], candidates: Sequence[Section]) -> Scores:
             forest.add(at, hashes[at])
     forest.index()
     scores = np.zeros((first, len(candidates)))
-    for row, asked in enumerate(hashes[:first]):
+    for row, query in enumerate(hashes[:first]):
         # The forest gives the first keys that it meets, in no order, so more are fetched and then ranked.
-        ranked = sorted((-asked.jaccard(hashes[at]), at) for at in forest.query(asked, _FETCHED))
+        ranked = sorted((-query.jaccard(hashes[at]), at) for at in forest.query(query, _FETCHED))
         for _, at in ranked[:2]:
             scores[row, at - first] = len(sets[row] & sets[at]) / len(sets[row] | sets[at])
     return scores

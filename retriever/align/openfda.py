@@ -14,6 +14,7 @@ from retriever.io.streams import Recoded, text_stream
 
 
 def read_openfda(member: Member, head: str, encoding: str | None) -> Iterator[Document]:
+    """Yield the labels of a JSON file. `head`, the start of the file, shows which layout it has."""
     listed = head.lstrip().startswith("[")
     path = "item" if listed else "results.item" if re.search(r'"results"\s*:\s*\[', head) else ""
     number = 0

@@ -1,4 +1,4 @@
-"""From the files that a user names to documents."""
+"""Read documents from the files, folders and archives that a user names."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ _NOT_TEXT = re.compile(r"\s*(?:%PDF-|\{\\rtf|<!doctype html|<html)", re.IGNORECA
 
 
 def members(files: Iterable[str | Path]) -> list[Member]:
-    """The files, and the labels in any folders, ready to be read more than once."""
+    """The given files and the label files in any given folders, in a form that can be read more than once."""
     found = []
     for file in files:
         found += _labels_among(str(file), members_of_folder(Path(file))) if Path(file).is_dir() else [member_of(file)]
@@ -29,13 +29,13 @@ def members(files: Iterable[str | Path]) -> list[Member]:
 
 
 def read_labels(files: Iterable[str | Path], encoding: str | None = None) -> Iterator[Document]:
-    """Every label in these files, folders and zip archives. One that has no guide has no `targets`."""
+    """Yield every label in these files, folders and zip archives. A label with no guide has no `targets`."""
     for member in members(files):
         yield from labels_in(member, encoding)
 
 
 def read_documents(files: Sequence[Member], encoding: str | None = None) -> Iterator[Document]:
-    """Labels, and text files in twos with the technical one first. A text after a lone label is its guide."""
+    """Yield labels, and text files in twos with the technical one first. A text after a lone label is its guide."""
     texts = [file for file in files if _is_text(file)]
     if len(files) == 2 and len(texts) == 1 and texts[0] is files[1]:
         yield _with_guide(files[0], files[1], encoding)
@@ -55,7 +55,7 @@ def read_documents(files: Sequence[Member], encoding: str | None = None) -> Iter
 
 
 def may_hold_labels(file: Member) -> bool:
-    """By its name or by its start, as a browser may save JSON as .txt."""
+    """Whether a file's name or its start suggests JSON, XML or zip. A browser may save JSON as .txt."""
     return file.key.endswith(_LABELS) or bool(_LABEL_START.match(head_of(file)))
 
 
@@ -81,13 +81,14 @@ def _with_guide(label_file: Member, guide: Member, encoding: str | None) -> Docu
 
 
 def _labels_among(name: str, files: list[Member]) -> list[Member]:
-    """DailyMed packs a label with its pictures."""
+    """The files that may be labels. DailyMed packs a label together with its pictures."""
     if found := [file for file in files if file.key.endswith(_LABELS)]:
         return found
     raise RetrieverError(f"{name} holds no .json or .xml file. Name openFDA's JSON, SPL labels, or two text files.")
 
 
 def labels_in(file: Member, encoding: str | None) -> Iterator[Document]:
+    """Yield the labels in one JSON, XML or zip file."""
     packed = members_of_zip(file)
     for member in [file] if packed is None else _labels_among(file.name, packed):
         head = head_of(member).lstrip()

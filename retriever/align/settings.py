@@ -1,4 +1,4 @@
-"""The choices of an alignment. The command imports this without the extra."""
+"""The settings of an alignment. The command imports this module even if the extra `align` is not installed."""
 
 from dataclasses import dataclass
 
@@ -17,5 +17,5 @@ class Settings:
 
     @property
     def for_targets(self) -> bool:
-        """Whether each target gets a source, not each source a target."""
+        """True if each target gets a source, and False if each source gets a target."""
         return self.direction == DIRECTIONS[0]

@@ -18,6 +18,7 @@ _NOT_PROSE = {f"{_HL7}{tag}" for tag in ("excerpt", "subject", "observationMedia
 
 
 def read_spl(member: Member, head: str, encoding: str | None) -> Document:
+    """Read one label. `head`, the start of the file, may declare its encoding."""
     with text_stream(member, encoding or declared_encoding(head)) as stream:
         try:
             root = parse(CheckedXml(member.name, stream)).getroot()
@@ -48,6 +49,7 @@ def _field(section: Element) -> str:
 
 
 def _words(section: Element) -> Iterator[str]:
+    """Yield the pieces of a section's prose in reading order, with spaces between block elements."""
     waiting: list[Element | str] = [section]  # Not recursive, as a file may nest to any depth.
     while waiting:
         if isinstance(item := waiting.pop(), str):

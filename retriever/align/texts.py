@@ -19,7 +19,10 @@ _Heading = tuple[int, int, str]
 
 
 def split_text(text: str, *, for_patients: bool, names: Iterable[str] = ()) -> list[Section]:
-    """A heading with nothing under it makes no section if it is the title, or a source's: it could only mislead."""
+    """Split a text at its Markdown headings, standard guide headings, heading-like lines or else paragraphs.
+
+    A title or a source's heading with nothing under it makes no section, since it could only be a wrong match.
+    """
     text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     lines = text.split("\n")
     found = _markdown_headings(text)
@@ -43,7 +46,7 @@ def split_text(text: str, *, for_patients: bool, names: Iterable[str] = ()) -> l
 
 
 def _markdown_headings(text: str) -> list[_Heading]:
-    """Or, failing those, paragraphs of one bold line, which is how headings leave a word processor."""
+    """The Markdown headings. If there are few, bold lines count too, as word processors export headings so."""
     # The rule that closes front matter would make a heading of it.
     text = re.sub(r"\A---\n.*?\n---(?=\n)", lambda matter: "\n" * matter[0].count("\n"), text, flags=re.DOTALL)
     marked, bold = [], []
@@ -65,13 +68,13 @@ def _is_prose(words: str) -> bool:
 
 
 def _without_lead_ins(found: Sequence[_Heading], lines: Sequence[str]) -> list[_Heading]:
-    """A bold line such as "X can cause:" straight after a question starts the answer."""
+    """Drop a bold line such as "X can cause:" that directly follows a question, because it starts the answer."""
     answers = {b for a, b in pairwise(found) if a[2].endswith("?") and not "".join(lines[a[1] : b[0]]).strip()}
     return [heading for heading in found if heading not in answers or heading[2].endswith("?")]
 
 
 def _lone_lines(lines: Sequence[str]) -> list[_Heading]:
-    """Short lines that do not read as a sentence, an item of a list or the start of a wrapped paragraph."""
+    """The headings of plain text: short lines that are no sentence, list item or start of a wrapped paragraph."""
     found = set()
     for at, (before, line, after) in enumerate(
         zip(["", *lines], map(str.strip, lines), [*lines[1:], ""], strict=False)

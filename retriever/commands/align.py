@@ -2,7 +2,7 @@
 
 import click
 
-from retriever.align.extra import require_extra
+from retriever.align import require_extra
 from retriever.align.settings import DIRECTIONS, METHODS, Settings
 from retriever.commands import options
 from retriever.io.tables import plan_output
@@ -56,7 +56,7 @@ def command(
     page_path = options.plan_report(report, inputs, destination.path)
     score = Gold(gold, encoding, for_targets=settings.for_targets) if gold else None
     page = Page(settings) if page_path else None
-    job.run(destination, [taker for taker in (score, page) if taker])
+    job.run(destination, [collector for collector in (score, page) if collector])
     if page and page_path:
         page.write(page_path)
     if score:

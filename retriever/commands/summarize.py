@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from retriever.align.extra import require_extra
+from retriever.align import require_extra
 from retriever.align.summarize.pairs import read_pairs
 from retriever.align.summarize.settings import DECODING, PRESETS
 from retriever.commands import options, recipe_options
@@ -103,9 +103,9 @@ def _draft(
     require_extra("Summarizing")
 
     from retriever.align.reading import members
-    from retriever.align.summarize.drafting import write_drafts
-    from retriever.align.summarize.outline import read_wanted
-    from retriever.align.summarize.output import write_drafts_to
+    from retriever.align.summarize.drafting import make_drafts
+    from retriever.align.summarize.outline import sections_to_draft
+    from retriever.align.summarize.output import write_drafts
     from retriever.align.summarize.stored import load
 
     summarizer = load(model, resolve_device(device))
@@ -114,8 +114,8 @@ def _draft(
     found = members(files)
     inputs: list[str | Path] = [*files, *(file.name for file in found), *model.iterdir()]
     destination = plan_output(output, "table" if text else format_, inputs)
-    drafts = write_drafts(summarizer, read_wanted(found, summarizer.train, encoding), settings)
-    write_drafts_to(destination, drafts)
+    drafts = make_drafts(summarizer, sections_to_draft(found, summarizer.train, encoding), settings)
+    write_drafts(destination, drafts)
     flagged = sum(bool(draft.unsupported_numbers) for draft in drafts)
     logger.info("Drafted %s, %s with numbers that the source lacks.", counted(len(drafts), "section"), f"{flagged:,}")
 

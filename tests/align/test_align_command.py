@@ -158,5 +158,5 @@ def test_mistakes(align, files, options, message):
 
 
 def test_a_missing_extra_is_named(align, monkeypatch):
-    monkeypatch.setattr("retriever.align.extra.find_spec", lambda name: None)
+    monkeypatch.setattr("retriever.align.find_spec", lambda name: None)
     assert "term-retriever[align]" in align(status=2).stderr

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retriever.align import lexical
-from retriever.align.combined import combined
 from retriever.align.document import Document, Section
 from retriever.align.embedding import Embedding, chunks
+from retriever.align.methods import combined
 from retriever.align.pairs import align, choose
 from retriever.align.settings import Settings
 
@@ -95,7 +95,7 @@ def test_embedding_reads_far_beyond_the_models_limit(bert):
     wanted = "Keep the bottle cold and dry and out of the sunshine at all times of day."
     embedding = Embedding.open(str(bert), "cpu")
     scores = embedding(sections(wanted), sections(filler, filler + wanted))
-    assert embedding.most <= 62
+    assert embedding.max_tokens <= 62
     assert scores[0, 1] > scores[0, 0]
     assert scores[0, 1] == pytest.approx(1, abs=0.01)
 

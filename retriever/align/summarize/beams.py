@@ -6,12 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from retriever.align.summarize.network import Memory, PointerGenerator, State
+from retriever.align.summarize.network import DecoderState, EncodedSources, PointerGenerator
 from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.vocabulary import PAD, SOURCE, START, STOP, UNKNOWN
 
 
 class Hypothesis(NamedTuple):
+    """A draft as word ids. `stopped` is False if it was cut off before the network wrote a stop."""
+
     score: float  # The mean log-probability of its steps.
     ids: list[int]
     stopped: bool
@@ -19,10 +21,10 @@ class Hypothesis(NamedTuple):
 
 @torch.no_grad()
 def beam_search(network: PointerGenerator, sources: Sequence[list[int]], settings: Settings) -> list[Hypothesis]:
-    """Each source's best hypothesis. Its search ends when `beams` of them have stopped, or at `max_draft` words."""
+    """Find each source's best draft. A search ends when `beams` drafts have stopped, or at `max_draft` words."""
     beams = settings.beams
     memory, state = network.eval().read(network.padded(sources))
-    state = State(*(part.expand(-1, beams, -1).contiguous() for part in state))
+    state = DecoderState(*(part.expand(-1, beams, -1).contiguous() for part in state))
     written = memory.ids.new_full((len(sources), beams, 1), START)
     totals = torch.full((len(sources), beams), -torch.inf, device=written.device)
     totals[:, 0] = 0  # The beams are all the same at first, so only one is live.
@@ -49,9 +51,9 @@ def beam_search(network: PointerGenerator, sources: Sequence[list[int]], setting
         rows = written.new_tensor(going)
         parents = rows[:, None], choices[rows] // scores.shape[-1]
         written = torch.cat([written[parents], choices[rows, :, None] % scores.shape[-1]], -1)
-        state, totals = State(*(part[parents] for part in state)), best[rows]
+        state, totals = DecoderState(*(part[parents] for part in state)), best[rows]
         if len(going) < len(searching):
-            memory, searching = Memory(*(part[rows] for part in memory)), [searching[row] for row in going]
+            memory, searching = EncodedSources(*(part[rows] for part in memory)), [searching[row] for row in going]
         if not searching:
             break
     for row, source in enumerate(searching):
@@ -62,7 +64,7 @@ def beam_search(network: PointerGenerator, sources: Sequence[list[int]], setting
 
 
 def _allowed(scores: Tensor, written: Tensor, settings: Settings) -> Tensor:
-    """Rule out what is no word, an early stop, and a word that would repeat a run of `no_repeat` words."""
+    """Rule out the special tokens, an early stop, and any word that would repeat a run of `no_repeat` words."""
     length, run = written.shape[-1], settings.no_repeat
     scores[..., [PAD, UNKNOWN, START, SOURCE]] = -torch.inf
     if length < settings.min_draft:

@@ -17,6 +17,8 @@ _FEATURES_AT_ONCE = 2**21
 
 @dataclass(frozen=True)
 class Draft:
+    """A drafted section, with the warnings that a writer must check."""
+
     pair: Pair
     text: str
     unsupported_numbers: list[str]
@@ -24,8 +26,8 @@ class Draft:
     unfinished: bool
 
 
-def write_drafts(model: Summarizer, pairs: Sequence[Pair], settings: Settings) -> list[Draft]:
-    """One for each pair, in order. Their targets play no part."""
+def make_drafts(model: Summarizer, pairs: Sequence[Pair], settings: Settings) -> list[Draft]:
+    """Draft a section for each pair, in order. The pairs' target texts are not read."""
     encoded = [model.vocabulary.encode(pair, settings) for pair in pairs]
     order = sorted(range(len(pairs)), key=lambda at: len(encoded[at].source))
     size = max(1, _FEATURES_AT_ONCE // (settings.beams * settings.max_source * settings.attention))

@@ -4,13 +4,13 @@ Shapes: B sources of S words. K is the beams of a search, or the steps of a know
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from retriever.align.summarize.encoder import Encoder
 from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.vocabulary import PAD, START, UNKNOWN
 
@@ -18,8 +18,8 @@ from retriever.align.summarize.vocabulary import PAD, START, UNKNOWN
 _TINY = 1e-30
 
 
-class Memory(NamedTuple):
-    """What the decoder needs of the sources."""
+class EncodedSources(NamedTuple):
+    """What the decoder needs to know about a batch of sources."""
 
     ids: Tensor  # B, S
     padding: Tensor  # B, 1, S: minus infinity at padding, else 0.
@@ -29,8 +29,8 @@ class Memory(NamedTuple):
     feeds: Tensor  # B, S, embedding
 
 
-class State(NamedTuple):
-    """The decoder after a step. Each is B, K, and a width."""
+class DecoderState(NamedTuple):
+    """The decoder's state after a step. Each tensor has the shape B, K and a width."""
 
     given: Tensor  # The step's input.
     hidden: Tensor
@@ -39,7 +39,45 @@ class State(NamedTuple):
     coverage: Tensor  # The sum of the attention of the earlier steps.
 
 
+class Encoder(nn.Module):
+    """A bidirectional LSTM whose states are not affected by padding."""
+
+    def __init__(self, embedding: int, hidden: int) -> None:
+        super().__init__()
+        self.forwards = nn.LSTM(embedding, hidden, batch_first=True)
+        self.backwards = nn.LSTM(embedding, hidden, batch_first=True)
+
+    def forward(self, embedded: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The state at each word, the last hidden state and the last cell, each with both directions joined."""
+        places = torch.arange(embedded.shape[1], device=embedded.device)
+        rows = torch.arange(len(lengths), device=embedded.device)[:, None]
+        mirrored = (lengths[:, None] - 1 - places) % embedded.shape[1]
+        ahead, ahead_hidden, ahead_cell = _run_lstm(self.forwards, embedded, lengths)
+        back, back_hidden, back_cell = _run_lstm(self.backwards, embedded[rows, mirrored], lengths)
+        return (
+            torch.cat([ahead, back[rows, mirrored]], -1),
+            torch.cat([ahead_hidden, back_hidden], -1),
+            torch.cat([ahead_cell, back_cell], -1),
+        )
+
+
+def _run_lstm(lstm: nn.LSTM, embedded: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Run an LSTM, pausing where a row ends to take its last state. Packing would miss the CPU's fused kernel."""
+    ends = torch.unique(lengths)
+    outputs: list[Tensor] = []
+    states: list[tuple[Tensor, Tensor]] = []
+    for start, end in pairwise([0, *ends.tolist()]):
+        output, state = lstm(embedded[:, start:end], states[-1] if states else None)
+        outputs.append(output)
+        states.append(state)
+    own = torch.searchsorted(ends, lengths), torch.arange(len(lengths), device=lengths.device)
+    hidden, cell = (torch.cat(kind)[own] for kind in zip(*states, strict=True))
+    return torch.cat(outputs, 1), hidden, cell
+
+
 class PointerGenerator(nn.Module):
+    """At each step it either writes a word of its vocabulary or copies one from the source."""
+
     def __init__(self, words: int, settings: Settings) -> None:
         super().__init__()
         embedding, hidden, attention = settings.embedding, settings.hidden, settings.attention
@@ -80,16 +118,17 @@ class PointerGenerator(nn.Module):
         embedded: Tensor = self.dropout(self.embedding(ids.masked_fill(ids >= self.words, UNKNOWN)))
         return embedded
 
-    def read(self, source: Tensor) -> tuple[Memory, State]:
-        """The sources' memory, and the decoder's state before its first step, with K = 1."""
+    def read(self, source: Tensor) -> tuple[EncodedSources, DecoderState]:
+        """Encode the sources, and make the decoder's state before its first step, with K = 1."""
         states, hidden, cell = self.encoder(self.embed(source), (source != PAD).sum(1))
         padding = torch.where(source == PAD, -torch.inf, 0.0)[:, None]
-        memory = Memory(source, padding, states, 2 * self.key(states)[:, None], self.from_context(states))
+        memory = EncodedSources(source, padding, states, 2 * self.key(states)[:, None], self.from_context(states))
         hidden, cell = self.first_hidden(hidden).relu()[:, None], self.first_cell(cell).relu()[:, None]
         nothing = torch.zeros_like(padding)
-        return memory, State(torch.zeros_like(memory.feeds[:, :1]), hidden, cell, nothing, nothing)
+        return memory, DecoderState(torch.zeros_like(memory.feeds[:, :1]), hidden, cell, nothing, nothing)
 
-    def step(self, memory: Memory, before: State, embedded: Tensor) -> State:
+    def step(self, memory: EncodedSources, before: DecoderState, embedded: Tensor) -> DecoderState:
+        """Advance the decoder by one word, given as its embedding."""
         given = self.from_word(embedded) + before.attention @ memory.feeds
         flat = self.decoder(given.flatten(0, 1), (before.hidden.flatten(0, 1), before.cell.flatten(0, 1)))
         hidden, cell = (part.view_as(before.hidden) for part in flat)
@@ -100,15 +139,15 @@ class PointerGenerator(nn.Module):
             coverage = coverage + before.attention
             features = features.addcmul_(coverage[..., None], 2 * self.from_coverage)
         attention = (2 * self.energy(features.sigmoid_())[..., 0] + memory.padding).softmax(-1)
-        return State(given, hidden, cell, attention, coverage)
+        return DecoderState(given, hidden, cell, attention, coverage)
 
-    def _choices(self, memory: Memory, state: State) -> tuple[Tensor, Tensor]:
-        """What the vocabulary's layer takes, and the logit of writing a word rather than copying one."""
+    def _choices(self, memory: EncodedSources, state: DecoderState) -> tuple[Tensor, Tensor]:
+        """The input of the vocabulary's layer, and the logit of writing a word rather than copying one."""
         context = state.attention @ memory.states
         output = self.dropout(self.output(torch.cat([state.hidden, context], -1)))
         return output, self.switch(torch.cat([context, state.cell, state.hidden, state.given], -1))
 
-    def distribution(self, memory: Memory, state: State) -> Tensor:
+    def distribution(self, memory: EncodedSources, state: DecoderState) -> Tensor:
         """The probability of each word of the vocabulary, and then of each temporary id."""
         output, switch = self._choices(memory, state)
         written = switch.sigmoid() * self.to_words(output).softmax(-1)
@@ -122,7 +161,7 @@ class PointerGenerator(nn.Module):
         steps = []
         for embedded in torch.split(self.embed(functional.pad(target[:, :-1], (1, 0), value=START)), 1, 1):
             steps.append(state := self.step(memory, state, embedded))
-        state = State(*(torch.cat(parts, 1) for parts in zip(*steps, strict=True)))
+        state = DecoderState(*(torch.cat(parts, 1) for parts in zip(*steps, strict=True)))
         # Only the gold word's probability is needed, so the whole distribution is never put together.
         real = target != PAD
         output, switch = (part[real] for part in self._choices(memory, state))

@@ -18,10 +18,12 @@ _UNITS = {
     "°f": "(?:[°o]|degrees?) ?f(?:ahrenheit)?",
     **{time: f"{time}s?" for time in ("second", "minute", "hour", "day", "week", "month", "year")},
 }
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_ZERO_TO_SIXTEEN = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+)
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SPELLED = {
-    **{word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())},
+    **{word: value for value, word in enumerate(f"{_ZERO_TO_SIXTEEN} seventeen eighteen nineteen".split())},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
     **{"hundred": 100, "thousand": 1000, "once": 1, "twice": 2, "half": 0.5},
 }
@@ -32,7 +34,7 @@ _QUANTITY = rf"({_NUMBER})(?=((?: ?(?:to|or|and|[-–]) ?(?:{_NUMBER}))?[ -]?({'
 
 
 def unsupported_numbers(draft: str, source: str) -> list[str]:
-    """Each as the draft has it. One with a unit needs the same unit in the source.
+    """The draft's numbers that the source lacks. A number with a unit needs the same unit in the source.
 
     >>> unsupported_numbers("Take two 5 mg tablets for 10 days.", "2 tablets of 5.0 mg, up to 10 mL")
     ['10 days']
@@ -42,6 +44,7 @@ def unsupported_numbers(draft: str, source: str) -> list[str]:
 
 
 def _quantities(text: str) -> Iterator[tuple[Decimal, str, str]]:
+    """Yield each number's value, its unit, and the form in which to show it."""
     # Folding alone would join the power of 10⁹ to its base.
     for match in re.finditer(_QUANTITY, fold(re.sub("[⁰¹²³⁴-⁹]+", r" \g<0>", text))):
         number, typed = match[1], match[3] or ""

@@ -1,4 +1,4 @@
-"""Which sections to draft for a label, and from which sources. It has no guide to align, so the training pairs say."""
+"""Choose which sections to draft for a label that has no guide, and their sources, from the training pairs."""
 
 import logging
 import re
@@ -24,7 +24,7 @@ _KEY_OF_A_PAIR = r'(?i)"(document|(source|target)[ _](text|heading))"\s*:'
 
 
 @dataclass
-class Entry:
+class OutlineEntry:
     """What the training guides have under one heading."""
 
     documents: set[str] = field(default_factory=set)
@@ -33,15 +33,15 @@ class Entry:
     sources: Counter[str] = field(default_factory=Counter)
 
 
-def outline_of(pairs: Sequence[Pair]) -> list[Entry]:
-    """The sections that half of the guides have, in their usual order."""
-    entries: dict[str, Entry] = {}
+def outline_of(pairs: Sequence[Pair]) -> list[OutlineEntry]:
+    """The sections that at least half of the guides have, in their usual order."""
+    entries: dict[str, OutlineEntry] = {}
     documents = by_document(pairs)
     for document, own in documents.items():
         drug = drug_pattern(" ".join(pair.target_heading for pair in own))
         for place, pair in enumerate(own):
             wording = re.sub(drug, DRUG, pair.target_heading)
-            entry = entries.setdefault(pair.target_key or fold(wording), Entry())
+            entry = entries.setdefault(pair.target_key or fold(wording), OutlineEntry())
             entry.documents.add(document)
             entry.places.append(place / len(own))
             entry.wordings[wording] += 1
@@ -50,8 +50,8 @@ def outline_of(pairs: Sequence[Pair]) -> list[Entry]:
     return sorted(usual, key=lambda entry: fmean(entry.places))
 
 
-def planned(label: Document, outline: Sequence[Entry]) -> Iterator[Pair]:
-    """Each section gets the source that training paired it with most often, of those that the label has."""
+def planned_sections(label: Document, outline: Sequence[OutlineEntry]) -> Iterator[Pair]:
+    """Pair each section of the outline with the label's source that training used for it most often."""
     sources, missing = {fold(source.heading): source for source in label.sources}, []
     for entry in outline:
         heading = entry.wordings.most_common(1)[0][0].replace(DRUG, label.name)
@@ -63,13 +63,13 @@ def planned(label: Document, outline: Sequence[Entry]) -> Iterator[Pair]:
         logger.warning("%s has no source that training used for %s, so there is no draft.", label.id, listed(missing))
 
 
-def read_wanted(files: Iterable[Member], train: Sequence[Pair], encoding: str | None) -> list[Pair]:
+def sections_to_draft(files: Iterable[Member], train: Sequence[Pair], encoding: str | None) -> list[Pair]:
     """The sections to draft: the rows of a table of pairs, or the outline for each label."""
     wanted: list[Pair] = []
     outline = outline_of(train)
     for file in files:
         if _holds_labels(file):
-            wanted += (pair for label in labels_in(file, encoding) for pair in planned(label, outline))
+            wanted += (pair for label in labels_in(file, encoding) for pair in planned_sections(label, outline))
         else:
             wanted += pairs_in(file, encoding, targets=False)
     if not wanted:

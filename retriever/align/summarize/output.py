@@ -1,4 +1,4 @@
-"""Drafts as a table or as text to read, and scores as lines. Each draft carries its mark wherever it is pasted."""
+"""Write drafts and scores. Each draft starts with a mark, which stays with it wherever it is pasted."""
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ _SYSTEMS = {
 _MEASURES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L"}
 
 
-def write_drafts_to(output: Output, drafts: Sequence[Draft]) -> None:
+def write_drafts(output: Output, drafts: Sequence[Draft]) -> None:
     if output.format == "table":
         # Columns cannot hold a paragraph, so people get running text.
         write_table(output, [], [], preamble=list(_lines(drafts)))

@@ -1,4 +1,4 @@
-"""The pairs that `retriever align` writes."""
+"""Read the pairs of sections that `retriever align` writes."""
 
 import logging
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """A section of a guide and its source. One that is still to be drafted needs no `target_text`."""
+    """A section of a guide and its source. A section that is still to be drafted needs no `target_text`."""
 
     document: str
     target_heading: str
@@ -32,7 +32,7 @@ def read_pairs(files: Iterable[str], encoding: str | None = None) -> list[Pair]:
 
 
 def pairs_in(file: Member, encoding: str | None, *, targets: bool) -> list[Pair]:
-    """The rows that have a source and, if `targets` are needed, a target. The others are reported."""
+    """Read the rows that have a source and, if `targets` is true, a target. Other rows are reported."""
     texts = ("source_text", "target_text") if targets else ("source_text",)
     columns = [Column(field.name, required=field.name == "document") for field in fields(Pair)]
     table = open_table(unpacked(file), columns, TableOptions(encoding=encoding))

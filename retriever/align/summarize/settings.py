@@ -68,7 +68,8 @@ class Settings:
             raise RetrieverError(f"min_draft ({self.min_draft}) is more than max_draft ({self.max_draft}).")
 
     def changed(self, assignments: Iterable[str], allowed: Iterable[str] | None = None) -> "Settings":
-        """
+        """A copy with these KEY=VALUE assignments applied. Only the `allowed` keys, if given, may be set.
+
         >>> Settings().changed(["max-source=80"]).max_source
         80
         """

@@ -8,6 +8,7 @@ import numpy as np
 import xxhash
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from sklearn.feature_extraction.text import CountVectorizer
 
 from retriever.align.summarize.settings import Settings
 from retriever.errors import RetrieverError
@@ -19,8 +20,8 @@ _GUIDES_AT_ONCE = 256
 
 
 def near_identical(guides: Sequence[str], others: Sequence[str], share: float) -> sparse.csr_array:
-    """For each guide and each other, whether this share of the shorter one's runs of three words is in both."""
-    runs = _runs([*guides, *others])
+    """Mark each guide and other that have at least `share` of the shorter one's three-word runs in common."""
+    runs = sparse.csr_array(CountVectorizer(analyzer=_runs, binary=True).fit_transform([*guides, *others]))
     sizes, columns = np.diff(runs.indptr), runs[len(guides) :].T.tocsr()
     blocks = []
     for start in range(0, len(guides), _GUIDES_AT_ONCE):
@@ -30,19 +31,14 @@ def near_identical(guides: Sequence[str], others: Sequence[str], share: float) -
     return sparse.csr_array(sparse.vstack(blocks))
 
 
-def _runs(texts: Sequence[str]) -> sparse.csr_array:
-    numbers: dict[tuple[str, ...], int] = {}
-    columns, ends = [], [0]
-    for text in texts:
-        words = re.findall(r"\w+", fold(text))
-        runs = {tuple(words[at : at + _RUN]) for at in range(max(1, len(words) - _RUN + 1))}
-        columns += [numbers.setdefault(run, len(numbers)) for run in runs]
-        ends.append(len(columns))
-    return sparse.csr_array((np.ones(len(columns), np.int32), np.array(columns), np.array(ends)))
+def _runs(text: str) -> list[str]:
+    """Every run of three words. A shorter text is one run."""
+    words = re.findall(r"\w+", fold(text))
+    return [" ".join(words[at : at + _RUN]) for at in range(max(1, len(words) - _RUN + 1))]
 
 
 def group_guides(guides: Mapping[str, str], share: float) -> dict[str, int]:
-    """Each document's group. A chain of near-identical guides is one group."""
+    """Number each document's group. A chain of near-identical guides is one group."""
     documents = sorted(guides)
     texts = [guides[document] for document in documents]
     _, groups = connected_components(near_identical(texts, texts, share), directed=False)
@@ -50,7 +46,7 @@ def group_guides(guides: Mapping[str, str], share: float) -> dict[str, int]:
 
 
 def split_groups(groups: Mapping[str, int], settings: Settings) -> dict[str, list[str]]:
-    """The documents of `train`, `validation` and `test`. Their ids and the seed decide, never the sources."""
+    """Assign whole groups to `train`, `validation` and `test`, going only by the documents' ids and the seed."""
     members: dict[int, list[str]] = {}
     for document in sorted(groups):
         members.setdefault(groups[document], []).append(document)

@@ -1,4 +1,4 @@
-"""A summarizer's folder. Data files are named by their checksum, and swapping model.json puts new ones in force."""
+"""Save and load a summarizer. Data files are named by checksum, so replacing model.json switches them at once."""
 
 import json
 import os
@@ -23,12 +23,12 @@ MODEL = "model.json"
 _FORMAT, _VERSION = "retriever-summarizer", 1
 _DATA = {"weights": "safetensors", "pairs": "json"}
 # Data files, and what a killed writer leaves. These are deleted, so they must be no name that a user would choose.
-_OURS = re.compile(r"\.?summarizer-[0-9a-f]{16}\.(safetensors|json)(\.\w+\.tmp)?|\.model\.json\.\w+\.tmp")
+_OWN_FILE = re.compile(r"\.?summarizer-[0-9a-f]{16}\.(safetensors|json)(\.\w+\.tmp)?|\.model\.json\.\w+\.tmp")
 
 
 @dataclass(frozen=True)
 class Summarizer:
-    """The pairs stay with the model: they give the outline of a guide, a baseline, and what is not held out."""
+    """A trained network and its pairs, which give a guide's outline, a baseline, and the documents it has seen."""
 
     settings: Settings
     vocabulary: Vocabulary
@@ -39,13 +39,13 @@ class Summarizer:
 
 
 def check_target(folder: Path, *, overwrite: bool) -> None:
-    """Refuse a place that holds anything but a summarizer, and a summarizer unless `overwrite`."""
+    """Refuse to write to a folder that holds other files, or that holds a summarizer unless `overwrite` is true."""
     try:
         existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             cause = "read-only" if existing.is_dir() else "a file, and a summarizer is a folder"
             raise RetrieverError(f"Cannot write {folder}: {existing} is {cause}.")
-        if not folder.exists() or all(_OURS.fullmatch(path.name) for path in folder.iterdir()):
+        if not folder.exists() or all(_OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
             return
         if _description(folder) is None:
             raise RetrieverError(f"{folder} holds files that are not a summarizer. Choose a new or empty folder.")
@@ -60,7 +60,7 @@ def save(model: Summarizer, folder: Path, *, overwrite: bool) -> None:
     weights = {name: value.cpu().contiguous() for name, value in model.network.state_dict().items()}
     pairs = {"train": list(map(asdict, model.train)), "validation": list(map(asdict, model.validation))}
     contents = {"weights": safetensors.torch.save(weights), "pairs": json.dumps(pairs).encode()}
-    files = {kind: _name(kind, data) for kind, data in contents.items()}
+    files = {kind: _file_name(kind, data) for kind, data in contents.items()}
     body = {"format": _FORMAT, "format_version": _VERSION, "files": files, "settings": asdict(model.settings)}
     body |= {"history": model.history, "vocabulary": model.vocabulary.words}
     try:
@@ -72,7 +72,7 @@ def save(model: Summarizer, folder: Path, *, overwrite: bool) -> None:
         with replacing(folder / name) as stream:
             stream.write(data)
     for path in folder.iterdir():
-        if _OURS.fullmatch(path.name) and path.name not in written:
+        if _OWN_FILE.fullmatch(path.name) and path.name not in written:
             with suppress(OSError):
                 path.unlink()
 
@@ -89,8 +89,8 @@ def load(folder: Path, device: str = "cpu") -> Summarizer:
             )
         settings, vocabulary = Settings(**body["settings"]), Vocabulary(body["vocabulary"])
         network = PointerGenerator(len(vocabulary), settings)
-        network.load_state_dict(safetensors.torch.load(_checked(folder, "weights", body["files"]["weights"])))
-        pairs = json.loads(_checked(folder, "pairs", body["files"]["pairs"]))
+        network.load_state_dict(safetensors.torch.load(_read_checked(folder, "weights", body["files"]["weights"])))
+        pairs = json.loads(_read_checked(folder, "pairs", body["files"]["pairs"]))
         train, validation = ([Pair(**pair) for pair in pairs[side]] for side in ("train", "validation"))
         history = body["history"]
     except OSError as error:
@@ -101,6 +101,7 @@ def load(folder: Path, device: str = "cpu") -> Summarizer:
 
 
 def _description(folder: Path) -> dict[str, Any] | None:
+    """The content of model.json, or None if the folder holds no summarizer."""
     try:
         body = json.loads((folder / MODEL).read_bytes())
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
@@ -108,14 +109,14 @@ def _description(folder: Path) -> dict[str, Any] | None:
     return body if isinstance(body, dict) and body.get("format") == _FORMAT else None
 
 
-def _name(kind: str, data: bytes) -> str:
+def _file_name(kind: str, data: bytes) -> str:
     return f"summarizer-{xxhash.xxh3_64_hexdigest(data)}.{_DATA[kind]}"
 
 
-def _checked(folder: Path, kind: str, name: str) -> bytes:
-    if not _OURS.fullmatch(name) or not (folder / name).is_file():
+def _read_checked(folder: Path, kind: str, name: str) -> bytes:
+    if not _OWN_FILE.fullmatch(name) or not (folder / name).is_file():
         raise _damaged(folder, f"{name} is missing")
-    if _name(kind, data := (folder / name).read_bytes()) != name:
+    if _file_name(kind, data := (folder / name).read_bytes()) != name:
         raise _damaged(folder, f"{name} has changed since it was written")
     return data
 

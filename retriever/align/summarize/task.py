@@ -9,7 +9,7 @@ from torch import Tensor
 
 from retriever.align.summarize.network import PointerGenerator
 from retriever.align.summarize.settings import Settings
-from retriever.align.summarize.vocabulary import Encoded
+from retriever.align.summarize.vocabulary import EncodedPair
 from retriever.contrastive.recipe import Recipe
 
 PLAIN, COVERAGE = "training", "coverage"
@@ -23,8 +23,8 @@ class DraftingTask:
         self,
         stage: str,
         network: PointerGenerator,
-        train: Sequence[Encoded],
-        validation: Sequence[Encoded],
+        train: Sequence[EncodedPair],
+        validation: Sequence[EncodedPair],
         settings: Settings,
     ) -> None:
         self.stage = stage
@@ -53,12 +53,12 @@ class DraftingTask:
     def weights_changed(self) -> None:
         pass
 
-    def _batch(self, pairs: Sequence[Encoded]) -> tuple[Tensor, Tensor]:
+    def _batch(self, pairs: Sequence[EncodedPair]) -> tuple[Tensor, Tensor]:
         padded = self._network.padded
         return padded([pair.source for pair in pairs]), padded([pair.target for pair in pairs])
 
 
-def _lengths(pair: Encoded) -> tuple[int, int]:
+def _lengths(pair: EncodedPair) -> tuple[int, int]:
     return len(pair.target), len(pair.source)
 
 

@@ -17,7 +17,7 @@ from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.split import group_guides, split_groups
 from retriever.align.summarize.stored import Summarizer, check_target, save
 from retriever.align.summarize.task import COVERAGE, DraftingTask, adagrad, loop_recipe, stage_epochs
-from retriever.align.summarize.vocabulary import Encoded, Vocabulary
+from retriever.align.summarize.vocabulary import EncodedPair, Vocabulary
 from retriever.errors import RetrieverError
 from retriever.runtime.messages import counted
 from retriever.training.hardware import Hardware
@@ -59,7 +59,7 @@ def train(pairs: Sequence[Pair], settings: Settings, output: Path, options: RunO
         save(model, output, overwrite=options.overwrite)
 
 
-def _report_cuts(pairs: Sequence[Encoded], words: int, settings: Settings) -> None:
+def _report_cuts(pairs: Sequence[EncodedPair], words: int, settings: Settings) -> None:
     logger.info(
         "The vocabulary has %s. In training, %s are cut at max_source (%s), and %s at max_target (%s).",
         counted(words, "word"),
@@ -76,7 +76,7 @@ class _Run:
         self._started = time.monotonic()
 
     def train(
-        self, encoded: Sequence[list[Encoded]], state: Progress, saved: Mapping[str, Tensors], minutes: float | None
+        self, encoded: Sequence[list[EncodedPair]], state: Progress, saved: Mapping[str, Tensors], minutes: float | None
     ) -> Progress:
         network, settings, epochs = self._network, self._settings, stage_epochs(self._settings)
         if saved:

@@ -14,8 +14,8 @@ _SPECIAL = ("[pad]", "[unknown]", "[start]", "[stop]", "[source]")
 
 
 @dataclass(frozen=True)
-class Encoded:
-    """An id from the vocabulary's size on stands for one of `copyable`."""
+class EncodedPair:
+    """A pair as word ids. Ids beyond the vocabulary stand for the source's other words, listed in `copyable`."""
 
     source: list[int]
     target: list[int]
@@ -25,7 +25,7 @@ class Encoded:
 
 
 class Vocabulary:
-    """Case plays no part in a word's id. `words` are spelled as they are in a draft."""
+    """Maps words to ids, ignoring case. `words` holds the spelling that drafts use."""
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
@@ -33,9 +33,9 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, pairs: Sequence[Pair], groups: Mapping[str, int], settings: Settings) -> "Vocabulary":
-        """A word of only a few groups of guides, such as a drug's name, stays unknown, which teaches copying."""
+        """Collect the common words. Rare ones, such as a drug's name, stay unknown, which teaches copying."""
         targets = [words_of(f"{pair.target_heading} {pair.target_text}") for pair in pairs]
-        sources = [_read(pair, settings.max_source) for pair in pairs]
+        sources = [_input_words(pair, settings.max_source) for pair in pairs]
         in_targets, in_either = set(), set()
         for pair, target, source in zip(pairs, targets, sources, strict=True):
             in_targets |= {(word.lower(), groups[pair.document]) for word in target}
@@ -53,8 +53,8 @@ class Vocabulary:
     def __contains__(self, word: str) -> bool:
         return word.lower() in self._ids
 
-    def encode(self, pair: Pair, settings: Settings) -> Encoded:
-        read = _read(pair, settings.max_source + 1)
+    def encode(self, pair: Pair, settings: Settings) -> EncodedPair:
+        read = _input_words(pair, settings.max_source + 1)
         source = read[: settings.max_source]
         spelled = spellings([source])
         others = list(dict.fromkeys(word.lower() for word in source if word not in self))
@@ -66,12 +66,12 @@ class Vocabulary:
         # A target that is cut gets no stop, which would teach the network to end in the middle of a sentence.
         target = [*ids(words_of(pair.target_text, settings.max_target)), STOP][: settings.max_target]
         copyable = [spelled[word] for word in others]
-        return Encoded(ids(source), target, copyable, len(read) > len(source), target[-1] != STOP)
+        return EncodedPair(ids(source), target, copyable, len(read) > len(source), target[-1] != STOP)
 
     def decode(self, ids: Sequence[int], copyable: Sequence[str]) -> list[str]:
         return [self.words[number] if number < len(self) else copyable[number - len(self)] for number in ids]
 
 
-def _read(pair: Pair, most: int) -> list[str]:
-    """One source feeds several sections of a guide, so the heading that is wanted comes first."""
+def _input_words(pair: Pair, most: int) -> list[str]:
+    """The network's input: the wanted heading and then the source, since one source feeds several sections."""
     return [*words_of(pair.target_heading, most // 2), _SPECIAL[SOURCE], *words_of(pair.source_text, most)][:most]

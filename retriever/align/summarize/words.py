@@ -15,7 +15,8 @@ _NO_SPACE_AFTER = frozenset("([/°")
 
 
 def words_of(text: str, most: int | None = None) -> list[str]:
-    """
+    """The first `most` words and punctuation marks of a text, or all of them.
+
     >>> words_of("Don't take 2.5 mg (or 1,000 IU) of X-ray dye.")
     ["Don't", 'take', '2.5', 'mg', '(', 'or', '1,000', 'IU', ')', 'of', 'X-ray', 'dye', '.']
     """
@@ -38,7 +39,8 @@ def spellings(texts: Iterable[list[str]]) -> dict[str, str]:
 
 
 def text_of(words: Iterable[str]) -> str:
-    """
+    """Join words and marks into prose, with its spaces and capitals.
+
     >>> text_of(words_of('see "storage" (below 25°C). keep it dry.'))
     'See "storage" (below 25°C). Keep it dry.'
     """

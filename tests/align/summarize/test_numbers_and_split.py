@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from retriever.align.summarize.baselines import nearest_guides
+from retriever.align.summarize.evaluation import nearest_guides
 from retriever.align.summarize.numbers import unsupported_numbers
 from retriever.align.summarize.pairs import Pair
 from retriever.align.summarize.settings import Settings
