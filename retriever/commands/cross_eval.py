@@ -10,10 +10,10 @@ from retriever.contrastive.presets import recipes_for
 from retriever.contrastive.recipe import HEADS
 from retriever.datasets.table import Layout
 from retriever.eval.comparison import compare
+from retriever.eval.comparison_output import FORMAT_SUFFIXES, plan_comparison, write_comparison
 from retriever.eval.corpora import read_datasets, warn_of_leaks
 from retriever.eval.grid import Cell, Grid
-from retriever.eval.layouts import LAYOUTS, plan_layout, write_comparison
-from retriever.eval.report.from_grid import of_grid
+from retriever.eval.report.from_grid import report_of_grid
 from retriever.eval.report.page import write_report
 from retriever.eval.systems import make_systems
 from retriever.io.tables import Output, write_table
@@ -81,7 +81,7 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
 )
 @click.option("--dry-run", is_flag=True, help="List the cells, and train nothing.")
 @options.table_output
-@click.option("--format", "format_", type=click.Choice(list(LAYOUTS)), help="[default: table]")
+@click.option("--format", "format_", type=click.Choice(list(FORMAT_SUFFIXES)), help="[default: table]")
 @options.as_json
 @options.report
 @recipe_options.device
@@ -117,7 +117,7 @@ def command(
     named = recipes_for(recipes, heads)
     splits = read_datasets(datasets, layout, only)
     files = [rows[0].file for split in splits for rows in (split.train, split.test)]
-    path, form = plan_layout(output, "json" if as_json else format_, [ontology, *pretrain_on, *files])
+    path, form = plan_comparison(output, "json" if as_json else format_, [ontology, *pretrain_on, *files])
     page = options.plan_report(report, files, path)
     main, further = ontology_options.read_ontologies(ontology, pretrain_on, reading)
     systems = make_systems(models, pooling, named, strategies)
@@ -144,7 +144,7 @@ def command(
             grid.run(cell)
     write_comparison(compare(cells, baseline), baseline, path, form)
     if page:
-        write_report(of_grid(main, cells), page)
+        write_report(report_of_grid(main, cells), page)
 
 
 def _names(cell: Cell) -> list[str]:

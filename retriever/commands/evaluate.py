@@ -12,9 +12,9 @@ from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout, examples_of, read_coded, read_examples
 from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
-from retriever.eval.evaluation import DEPTH, MEASURES, judge
+from retriever.eval.evaluation import DEPTH, judge
 from retriever.eval.predictions import COLUMNS, prediction_cells
-from retriever.eval.trust import full_scores
+from retriever.eval.scores import MEASURES, full_scores
 from retriever.io.tables import merge_headers, plan_output, write_table
 from retriever.runtime.messages import counted
 
@@ -83,12 +83,12 @@ def command(
         )
         write_table(destination, merge_headers(table.header, [*COLUMNS, *details]), rows)
     if page:
-        from retriever.eval.report.content import of_evaluation
+        from retriever.eval.report.content import report_of_evaluation
         from retriever.eval.report.page import write_report
 
         shown = {"ranker": ranker, "sources": ", ".join(sorted(sources)), "constrained": constrained}
         shown |= {kind: ", ".join(values) for kind, values in restrict.items() if values}
-        write_report(of_evaluation(engine, Path(table.name).name, judged, seen, shown), page)
+        write_report(report_of_evaluation(engine, Path(table.name).name, judged, seen, shown), page)
 
 
 def _lines(scores: Mapping[str, Any]) -> Iterator[str]:

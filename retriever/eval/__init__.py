@@ -1,1 +1,1 @@
-"""Scoring an index against coded data."""
+"""Score an index against coded data, compare systems across datasets, and report the results."""

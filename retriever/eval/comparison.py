@@ -1,4 +1,4 @@
-"""A grid's cells as rows: means and deviations over the splits, and each system's difference from a baseline."""
+"""Compare the systems of a grid: means and deviations over the splits, and differences from a baseline."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from retriever.eval.systems import VIEWS
 from retriever.ranking.metrics import paired_bootstrap
 
 SUBSETS = ("in", "out", "overall", "new_text")
-_TRUST = {
+_CONFIDENCE_MEASURES = {
     "auto_coverage": ("auto", "coverage"),
     "auto_precision": ("auto", "precision"),
     "calibration_error": ("calibration", "error"),
@@ -21,8 +21,8 @@ _TRUST = {
 Run = dict[str, Any]  # The scores and predictions of one cell on one test file in one view.
 
 
-def gather(cells: Sequence[Cell]) -> dict[tuple[str, str, str], dict[int, list[Run]]]:
-    """By view, training set and test set, and then by system: a run for each split."""
+def runs_by_system(cells: Sequence[Cell]) -> dict[tuple[str, str, str], dict[int, list[Run]]]:
+    """Group the cells' runs by view, training set and test set, and then by system. Each split gives one run."""
     runs: dict[tuple[str, str, str], dict[int, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
         for test in cell.results:
@@ -37,7 +37,7 @@ def gather(cells: Sequence[Cell]) -> dict[tuple[str, str, str], dict[int, list[R
 def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
     """One row for each view, training set, test set and system. Measures are fractions."""
     systems, rows = {cell.system.number: cell.system for cell in cells}, []
-    for (view, train, test_name), by_system in gather(cells).items():
+    for (view, train, test_name), by_system in runs_by_system(cells).items():
         for number, own in by_system.items():
             system = systems[number]
             row: dict[str, Any] = {"ranking": view, "train": train, "test": test_name, "system": number}
@@ -56,7 +56,7 @@ def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
                     comparable = number != baseline and baseline in by_system
                     row[subset]["difference"] = _difference(own, by_system[baseline], subset) if comparable else None
             row["not_a_concept"] = fmean(run["scores"]["not_a_concept"] for run in own)
-            rows.append(row | {name: _mean(own, *path) for name, path in _TRUST.items()})
+            rows.append(row | {name: _mean(own, *path) for name, path in _CONFIDENCE_MEASURES.items()})
     return rows
 
 
@@ -67,7 +67,7 @@ def _mean(runs: list[Run], group: str, measure: str) -> float | None:
 
 
 def _spread(scores: list[dict[str, Any]]) -> dict[str, Any]:
-    """The deviation divides by the number of splits, as in Portelli et al."""
+    """The mean and standard deviation over splits. The variance divides by their number, as in Portelli et al."""
     spread: dict[str, Any] = {"n": sum(each["n"] for each in scores)}
     for measure in ("accuracy", "f1"):
         values = [each[measure] for each in scores if each[measure] is not None]
@@ -76,7 +76,10 @@ def _spread(scores: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _difference(own: list[Run], baseline: list[Run], subset: str) -> dict[str, float] | None:
-    """Documents are resampled, each as one across the splits, since splits often share their rows."""
+    """The gain in accuracy over the baseline, with its 95% interval.
+
+    Splits often share their rows, so a document is resampled in all of them at once.
+    """
     tallies: dict[object, list[list[float]]] = defaultdict(lambda: [[0, 0] for _ in own])
     for split, (first, second) in enumerate(zip(own, baseline, strict=True)):
         others = {row["row"]: row for row in second["predictions"]}

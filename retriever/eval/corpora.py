@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """One division of a dataset into training and test rows. A dataset's only split is named "-"."""
+
     dataset: str
     name: str
     train: Sequence[Example]
@@ -44,7 +46,7 @@ def read_datasets(given: Sequence[str], layout: Layout, only: Sequence[str] = ()
 
 
 def tests_for(split: Split, splits: Sequence[Split]) -> list[Split]:
-    """Its own test file, and of each other dataset the split of the same name or, failing that, every split.
+    """The splits to test a model of `split` on: itself, and each other dataset's of the same name, or else all.
 
     A dataset's splits may reshuffle one pool of rows, so a model never meets another split of its own dataset.
     """
@@ -56,6 +58,7 @@ def tests_for(split: Split, splits: Sequence[Split]) -> list[Split]:
 
 
 def warn_of_leaks(splits: Sequence[Split]) -> None:
+    """Warn if a test row has the same document and text as a row that its model is trained on."""
     for split in splits:
         trained = {(example.document, fold(example.text)) for example in split.train if example.document}
         for test in tests_for(split, splits):
@@ -69,7 +72,7 @@ def warn_of_leaks(splits: Sequence[Split]) -> None:
 
 
 def _split_file(name: str, path: Path, layout: Layout) -> list[Split]:
-    """As `retriever split` does by default."""
+    """Split one file as `retriever split` does by default."""
     examples, plan = read_examples([path], layout), SplitPlan()
     concepts = concepts_of(examples, None)
     drawn = split_rows(examples, concepts, plan)

@@ -1,4 +1,4 @@
-"""Judge each row of a coded file, and score the rows overall, IN, OUT and on new text."""
+"""Answer each row of a coded file, and judge the answer against the row's label."""
 
 import math
 from collections.abc import Sequence
@@ -12,26 +12,21 @@ from retriever.engine.options import QueryOptions
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
 from retriever.ontology.labels import Labels
-from retriever.ranking.metrics import accuracy_at, macro_f1, mean_reciprocal_rank
 
 # How far down the candidates the reciprocal rank looks.
 DEPTH = 10
-SUBSETS = ("overall", "in", "out", "new_text")
-MEASURES = ("accuracy", "accuracy_at_5", "mrr", "f1")
-
-Scores = dict[str, float | None]
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedRow:
     """A row with its answers, one for each part of a composite mention."""
 
     example: Example
     gold: tuple[str, ...]  # Concept ids. A label that the ontology lacks stands as given; a row may have no label.
     answers: tuple[Result, ...]
     rank: int | None  # The depth at which every part has met a gold concept.
-    seen: bool
-    new_text: bool
+    seen: bool  # Whether training had all its gold concepts, which makes it IN rather than OUT.
+    new_text: bool  # Whether a part of its text is no entry of the index.
     gold_llts: tuple[str, ...] = ()  # Only in a file that is coded to LLTs.
     row: int = 0  # Its place in the file.
     weight: float = 1.0  # The rows that it stands for, in a sample.
@@ -42,7 +37,7 @@ class Judged:
 
     @property
     def confidence(self) -> float | None:
-        """That every part is right."""
+        """The probability that every part is right."""
         known = [answer.confidence for answer in self.answers if answer.confidence is not None]
         return math.prod(known) if known else None
 
@@ -65,8 +60,8 @@ def judge(
     *,
     train: Sequence[Example] | None = None,
     sample: int | None = None,
-) -> list[Judged]:
-    """Answer every row, with these options, or else all OUT rows and a seeded `sample` of the IN ones.
+) -> list[JudgedRow]:
+    """Answer and judge every row. With `sample`, only that many of the IN rows are drawn, and all the OUT ones.
 
     IN and OUT follow `train` or, without it, what the index and its model learned from.
     """
@@ -95,17 +90,12 @@ def judge(
         gold, answers = golds[at], tuple(next(results) for _ in row)
         llts = tuple(t.code or t.concept_id for label in resolved[at] if (t := label.target)) if by_llt else ()
         facts = _rank(answers, gold), learned.issuperset(gold), not entries.issuperset(row)
-        judged.append(Judged(examples[at], gold, answers, *facts, llts, at, weights[at]))
+        judged.append(JudgedRow(examples[at], gold, answers, *facts, llts, at, weights[at]))
     return judged
 
 
-def score(judged: Sequence[Judged]) -> dict[str, Scores]:
-    """Each subset's `n` and measures, as fractions. An empty subset has None for each measure."""
-    return {subset: _measure([row for row in judged if row.belongs_to(subset)]) for subset in SUBSETS}
-
-
 def _sampled(seen: Sequence[bool], size: int | None) -> dict[int, float]:
-    """The places of the rows to answer, in order, with their weights."""
+    """The place of each row to answer, in order, with the number of rows that it stands for."""
     inside = [at for at, is_in in enumerate(seen) if is_in]
     drawn = set(Random(0).sample(inside, size) if size and size < len(inside) else inside)
     return {at: len(inside) / len(drawn) if is_in else 1.0 for at, is_in in enumerate(seen) if at in drawn or not is_in}
@@ -114,24 +104,3 @@ def _sampled(seen: Sequence[bool], size: int | None) -> dict[int, float]:
 def _rank(answers: Sequence[Result], gold: tuple[str, ...]) -> int | None:
     ranks = [next((at for at, c in enumerate(answer.candidates, 1) if c.concept_id in gold), 0) for answer in answers]
     return max(ranks) if all(ranks) else None
-
-
-def _measure(rows: Sequence[Judged]) -> Scores:
-    if not rows:
-        return {"n": 0, **dict.fromkeys(MEASURES)}
-    ranks, weights = [row.rank for row in rows], [row.weight for row in rows]
-    # For F1 a row has one label: the set of its gold concepts. A right answer predicts that set.
-    gold = [frozenset(row.gold) for row in rows]
-    predicted = [
-        label if row.rank == 1 else frozenset(answer.concept_id for answer in row.answers if answer.concept_id) or None
-        for row, label in zip(rows, gold, strict=True)
-    ]
-    # A sample has fewer of the rare labels, which no weights can make up for.
-    f1 = macro_f1(gold, predicted) if max(weights) == 1 else None
-    measures = (
-        accuracy_at(ranks, 1, weights),
-        accuracy_at(ranks, 5, weights),
-        mean_reciprocal_rank(ranks, weights),
-        f1,
-    )
-    return {"n": len(rows), **dict(zip(MEASURES, measures, strict=True))}

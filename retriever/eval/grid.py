@@ -1,4 +1,4 @@
-"""Train each system on each split and test it on every dataset. Finished cells are kept, keyed by all they rest on."""
+"""Train each system on each split and test it on every dataset. A finished cell is reused while its inputs hold."""
 
 import hashlib
 import json
@@ -17,8 +17,8 @@ from retriever.engine.options import QueryOptions
 from retriever.eval.corpora import Split, tests_for
 from retriever.eval.evaluation import judge
 from retriever.eval.predictions import prediction_record
+from retriever.eval.scores import full_scores
 from retriever.eval.systems import System
-from retriever.eval.trust import full_scores
 from retriever.io.files import replacing, write_error
 from retriever.io.store import MANIFEST, read_manifest
 from retriever.ontology.labels import Labels
@@ -26,8 +26,8 @@ from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.training.job import Job
 
-# Part of every key. Raise it when the same data and settings come to give other results.
-_METHOD = 3
+# This is part of every cell's key. Raise it when the same data and settings come to give other results.
+_RESULTS_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Cell:
     results: Mapping[Split, Path]
 
     def read(self, test: Split) -> dict[str, Any] | None:
+        """The stored result on one test set, or None if there is none yet."""
         try:
             result: dict[str, Any] = json.loads(self.results[test].read_bytes())
         except (FileNotFoundError, ValueError):
@@ -53,6 +54,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Grid:
+    """Every system crossed with every split. `further` are more ontologies to pretrain on; `work` holds the cells."""
+
     ontology: Ontology
     further: Sequence[Ontology]
     splits: Sequence[Split]
@@ -69,12 +72,15 @@ class Grid:
                 self._pretraining(system)  # It says now if there is nothing to pretrain on.
             for split in self.splits:
                 folder = self.work / "cells" / _key(self._basis(system, split))
-                keys = {test: _key([_rows(test.test), self._sample(system)]) for test in tests_for(split, self.splits)}
+                keys = {
+                    test: _key([_checksums(test.test), self._sample(system)]) for test in tests_for(split, self.splits)
+                }
                 tests = {test: folder / f"{key}.json" for test, key in keys.items()}
                 cells.append(Cell(system, split, folder, tests))
         return cells
 
     def run(self, cell: Cell) -> None:
+        """Train the cell's system, and test it wherever a result is missing."""
         system, index = cell.system, cell.folder / "index"
         start = self._pretrained(system) if "op" in system.strategy else system.start
         if "ft" in system.strategy:
@@ -100,7 +106,7 @@ class Grid:
         shutil.rmtree(index, ignore_errors=True)
 
     def _indexed(self, model: StoredModel, examples: Sequence[Example], head: str) -> Engine:
-        """A model as it is, with the examples as entries."""
+        """Build an index with the examples as entries, without training the model any further."""
         inputs = Inputs(
             self.ontology, examples, code_examples(examples, Labels(self.ontology)), model, "auto", self.device
         )
@@ -134,6 +140,7 @@ class Grid:
             train(job, index, RunOptions(self.device, resume=resume, folds=self.folds))
 
     def _basis(self, system: System, split: Split) -> dict[str, Any]:
+        """Everything that decides a cell's results. Its hash names the cell's folder."""
         # Only a contrastive encoder is cross-fitted.
         folds = {"folds": self.folds} if system.recipe.head == "contrastive" else {}
         return {
@@ -141,13 +148,13 @@ class Grid:
             "model": system.start.fingerprint,
             "op": self._pretraining(system).identity if "op" in system.strategy else None,
             "ft": system.recipe.settings(["ft"]) | folds if "ft" in system.strategy else None,
-            "examples": _rows(split.train),
+            "examples": _checksums(split.train),
         }
 
 
-def _rows(examples: Sequence[Example]) -> list[object]:
+def _checksums(examples: Sequence[Example]) -> list[object]:
     return [file["sha256"] for file in digests(examples)]
 
 
 def _key(basis: object) -> str:
-    return hashlib.sha256(json.dumps([_METHOD, basis], sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([_RESULTS_VERSION, basis], sort_keys=True).encode()).hexdigest()[:16]

@@ -1,9 +1,9 @@
-"""Judged rows as the columns of a predictions file, and as the records that comparisons and reports read."""
+"""JudgedRow rows as the columns of a predictions file, and as the records that comparisons and reports read."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from retriever.eval.evaluation import Judged
+from retriever.eval.evaluation import JudgedRow
 from retriever.io.tables import Cell
 from retriever.ontology.ontology import Ontology
 
@@ -25,8 +25,8 @@ COLUMNS = (
 )
 
 
-def prediction_cells(row: Judged, ontology: Ontology, details: Sequence[str]) -> list[Cell]:
-    """Several gold concepts, and the answers for the parts of a composite, are joined by "|"."""
+def prediction_cells(row: JudgedRow, ontology: Ontology, details: Sequence[str]) -> list[Cell]:
+    """A row's cells for `COLUMNS` and `details`. Several gold concepts or answers are joined by "|"."""
 
     def joined(field: str) -> str:
         return "|".join(getattr(answer, field) or "" for answer in row.answers)
@@ -50,7 +50,8 @@ def prediction_cells(row: Judged, ontology: Ontology, details: Sequence[str]) ->
     ]
 
 
-def prediction_record(row: Judged) -> dict[str, Any]:
+def prediction_record(row: JudgedRow) -> dict[str, Any]:
+    """A row as plain data, which a grid stores and which comparisons and reports read."""
     return {
         "row": row.row,
         "weight": row.weight,

@@ -19,7 +19,7 @@ from retriever.runtime.messages import counted
 logger = logging.getLogger(__name__)
 
 # Two documents may well have the same one or two texts.
-_TELLING_TEXTS = 4
+_FEWEST_TEXTS_OF_A_COPY = 4
 
 
 def check_empty(folder: Path) -> None:
@@ -31,7 +31,7 @@ def check_empty(folder: Path) -> None:
 
 
 def write_splits(table: Table, splits: Mapping[str, Sides], folder: Path) -> None:
-    """With all the table's columns. A CSV file would change a text such as "-ve test", so JSON Lines takes those."""
+    """Write each split with all the table's columns: as CSV, or as JSON Lines if CSV would alter "-ve test"."""
     read = table.positions.values()
     form = "jsonl" if any(looks_like_formula(row.cells[at]) for row in table.rows for at in read) else "csv"
     if form == "jsonl":
@@ -48,16 +48,19 @@ def write_splits(table: Table, splits: Mapping[str, Sides], folder: Path) -> Non
 
 
 def warn_of_leakage(examples: Sequence[Example], figures: Sequence[Mapping[str, float]], plan: SplitPlan) -> None:
+    """Warn of whatever could put the same report or text on both sides of a split."""
     texts: dict[str, set[str]] = defaultdict(set)
     for example in examples:
         texts[example.document.strip()].add(fold(example.text))
-    if loose := sum(not example.document.strip() for example in examples):
+    if no_document := sum(not example.document.strip() for example in examples):
         logger.warning(
             "No document is known for %s, so rows of one report may be on both sides. See --document-column.",
-            counted(loose, "row"),
+            counted(no_document, "row"),
         )
     report([example for example in examples if not example.label.strip()], "with no label, neither IN nor OUT")
-    twins = Counter(frozenset(own) for document, own in texts.items() if document and len(own) >= _TELLING_TEXTS)
+    twins = Counter(
+        frozenset(own) for document, own in texts.items() if document and len(own) >= _FEWEST_TEXTS_OF_A_COPY
+    )
     if (copies := twins.total() - len(twins)) and plan.disjoint == "document":
         logger.warning("%s may be a copy of another: all their texts are the same.", counted(copies, "document"))
     if seen := fmean(own["seen_text_share"] for own in figures):

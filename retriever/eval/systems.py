@@ -14,8 +14,8 @@ from retriever.training.job import find_start
 
 logger = logging.getLogger(__name__)
 
-# The ways to ask each head. Examples in the index hide the differences between encoders, so the paper's way, `names`,
-# stands beside the full system.
+# A view is one way to query a system. Examples in the index hide the differences between encoders, so the paper's way
+# (`names`: the concepts' names alone) is reported beside the full system.
 _VIEWS: dict[str, dict[str, dict[str, Any]]] = {
     "contrastive": {"names": {"ranker": "cosine", "sources": ["name"]}, "full": {}},
     "classifier": {"names": {}},
@@ -26,6 +26,8 @@ VIEWS = ("names", "unconstrained", "full")
 
 @dataclass(frozen=True)
 class System:
+    """A starting model, a recipe and a strategy: one contestant of a cross-dataset run."""
+
     number: int
     start: StoredModel
     recipe_name: str
@@ -45,7 +47,7 @@ class System:
 def make_systems(
     models: Sequence[str], pooling: str | None, recipes: Mapping[str, Recipe], strategies: Sequence[str]
 ) -> list[System]:
-    """Only an encoder can answer untrained, and it does so once, whatever its recipes."""
+    """Combine models, recipes and strategies. Only an encoder runs untrained, and only once for all its recipes."""
     by_model: dict[tuple[str, str, bool], dict[str, Recipe]] = {}
     for name, recipe in _paired(list(dict.fromkeys(models)), pooling, recipes):
         by_model.setdefault((recipe.model, recipe.pooling, recipe.head == "generative"), {})[name] = recipe
@@ -65,7 +67,7 @@ def make_systems(
 
 
 def _paired(models: Sequence[str], pooling: str | None, recipes: Mapping[str, Recipe]) -> Iterator[tuple[str, Recipe]]:
-    """Among recipes of both kinds, language models go to the generative ones. A recipe that gets none has its own."""
+    """Give each recipe the models that suit its head. A recipe that suits none keeps its own model."""
     mixed, generates = len({recipe.head == "generative" for recipe in recipes.values()}) > 1, cache(is_generator)
     for name, recipe in recipes.items():
         suited = [model for model in models if not mixed or generates(model) == (recipe.head == "generative")]

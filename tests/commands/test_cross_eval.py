@@ -11,7 +11,9 @@ from samples import write_corpus
 from retriever.datasets.example import Example
 from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
-from retriever.eval.evaluation import judge, score
+from retriever.eval.evaluation import judge
+from retriever.eval.scores import score
+from retriever.ranking import metrics
 from retriever.ranking.metrics import paired_bootstrap
 from retriever.training import run as training
 
@@ -19,7 +21,13 @@ RECIPE = "epochs=1,learning_rate=0.003,dtype=float32"
 
 
 @pytest.fixture
-def cross_eval(run, index):
+def no_resampling(monkeypatch):
+    """A grid has hundreds of intervals, which would be most of a test's time. The bootstrap has a test of its own."""
+    monkeypatch.setattr(metrics, "_interval", lambda measure, documents: (measure(np.ones(documents, int)),) * 2)
+
+
+@pytest.fixture
+def cross_eval(run, index, no_resampling):
     for seed, folder in enumerate(("a/run_0", "a/run_1", "b")):
         write_corpus(Path(folder), seed)
     fixed = ("b/terms.csv", "--dataset", "A_1=a", "--dataset", "b", "--model", index, "--recipe", RECIPE)
@@ -36,7 +44,7 @@ def test_the_grid_resumes_shares_pretraining_and_keeps_splits_apart(cross_eval, 
         train(job, *given)
 
     monkeypatch.setattr(training, "train", watched)
-    options = ("--strategy", "untrained", "--strategy", "op+ft")
+    options = ("--strategy", "untrained", "--strategy", "op+ft", "--folds", 2)
     assert cross_eval(*options, "--dry-run").stdout.count("to do") == 6
     assert not Path("cross-eval").exists()
     cross_eval(*options, status=1)
@@ -71,9 +79,7 @@ def test_the_grid_resumes_shares_pretraining_and_keeps_splits_apart(cross_eval, 
     # Other data or other settings are other cells.
     write_corpus(Path("a/run_1"), seed=9)
     assert cross_eval(*options, "--dry-run").stdout.count("to do") == 4
-    assert (
-        cross_eval("--strategy", "op+ft", "--pretrain-on", "-", "--dry-run", stdin="x\ny\n").stdout.count("to do") == 3
-    )
+    assert cross_eval(*options[2:], "--pretrain-on", "-", "--dry-run", stdin="x\ny\n").stdout.count("to do") == 3
 
 
 def test_every_format_has_the_same_figures(cross_eval):
@@ -104,6 +110,7 @@ def test_the_bootstrap_agrees_with_the_normal_approximation_and_does_not_count_a
     assert paired_bootstrap(np.tile(gains, 3), np.tile(counts, 3)) == pytest.approx(paired_bootstrap(gains, counts))
 
 
+@pytest.mark.usefixtures("no_resampling")
 def test_heads_run_side_by_side_on_a_file_that_is_split_as_split_does(run, index, corpus, language_models):
     heads = [word for head in ("contrastive", "classifier", "generative") for word in ("--head", head)]
     models = ("--model", index, "--model", language_models["gpt2"], "--recipe", "epochs=1,learning_rate=0.01")

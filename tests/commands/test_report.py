@@ -7,7 +7,7 @@ from samples import write_rows
 
 from retriever import Concept, Normalizer, Ontology
 from retriever.eval.report.charts import in_bin, trade_off
-from retriever.eval.report.content import Answers, Series
+from retriever.eval.report.content import Series, SplitAnswers
 from retriever.eval.report.tables import distance
 
 HOSTILE = '<script>x</script><img src="y"> $\\frac$ 头'
@@ -55,7 +55,7 @@ def test_the_curves_weigh_a_sample_back():
     rows = [row("often", 1, 0.9, 3)] * 10 + [row("often", 2, 0.5, 3)] * 5 + [row("new", 1, 0.5, 1)] * 5
     coverage, precision = trade_off(rows)
     assert (coverage.tolist(), precision.tolist()) == ([0.6, 1], [1, 0.7])
-    series = Series("m", "ft", "a", "a", [Answers(rows, Counter(often=19))])
+    series = Series("m", "ft", "a", "a", [SplitAnswers(rows, Counter(often=19))])
     assert [series.accuracy(in_bin(least)) for least in (0, 1, 5, 20)] == [1, None, pytest.approx(2 / 3), None]
 
 

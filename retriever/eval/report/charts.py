@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from retriever.eval.report.content import Answers, Dataset, Row, Series
+from retriever.eval.report.content import Dataset, Row, Series, SplitAnswers
 
 SUBSETS = {"in": "IN", "out": "OUT", "overall": "overall"}
 # The least training examples of each bin.
@@ -38,12 +38,14 @@ _LEAST_COVERED = 10
 
 @contextmanager
 def drawing() -> Iterator[None]:
+    """Apply the report's style to the charts that are drawn within."""
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with its own fonts.
         yield
 
 
 def long_tail(datasets: Sequence[Dataset]) -> str:
+    """Each dataset's concepts by their number of rows, with those that training lacks set apart."""
     figure, panels = _panels(len(datasets), columns=min(2, len(datasets)), height=3)
     for dataset, panel in zip(datasets, panels, strict=True):
         total = dataset.train + dataset.test
@@ -61,6 +63,7 @@ def long_tail(datasets: Sequence[Dataset]) -> str:
 
 
 def accuracy_bars(series: Sequence[Series]) -> str:
+    """Each system's accuracy on IN, OUT and all rows."""
     places, labels, at = [], {}, 0.0
     for model, own in _by_model(series).items():
         places += [(at + n, one) for n, one in enumerate(own)]
@@ -77,6 +80,8 @@ def accuracy_bars(series: Sequence[Series]) -> str:
 
 
 def by_frequency(series: Sequence[Series]) -> str:
+    """Accuracy by the number of training examples that a row's concept has."""
+
     def draw(panel: Axes, one: Series) -> None:
         shares = (one.accuracy(in_bin(least)) for least in FREQUENCIES)
         points = [np.nan if share is None else 100 * share for share in shares]
@@ -86,7 +91,8 @@ def by_frequency(series: Sequence[Series]) -> str:
     return _by_panel(series, draw, "Training examples of the concept", "Accuracy (%)")
 
 
-def in_bin(least: int) -> Callable[[Answers, Row], bool]:
+def in_bin(least: int) -> Callable[[SplitAnswers, Row], bool]:
+    """A test of whether a row falls into the bin of `FREQUENCIES` that starts at `least`."""
     return lambda answers, row: least == max(edge for edge in FREQUENCIES if edge <= answers.frequency(row))
 
 
@@ -100,18 +106,19 @@ def precision_and_coverage(series: Sequence[Series]) -> str:
 
 
 def trade_off(rows: Sequence[Row]) -> tuple[Any, Any]:
-    """Coverage and precision at about a hundred thresholds. Rows that are equally sure come in together."""
-    sureness = np.array([row["score"] if row["confidence"] is None else row["confidence"] for row in rows])
-    order = np.argsort(-sureness, kind="stable")
+    """Coverage and precision at about a hundred thresholds. Rows of equal confidence are counted together."""
+    confidence = np.array([row["score"] if row["confidence"] is None else row["confidence"] for row in rows])
+    order = np.argsort(-confidence, kind="stable")
     weights, right = np.array([(row["weight"], row["rank"] == 1) for row in rows])[order].T
     covered, hits = np.cumsum(weights), np.cumsum(weights * right)
-    ends = np.flatnonzero(np.diff(sureness[order], append=-np.inf))
+    ends = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
     ends = ends[ends >= min(_LEAST_COVERED, len(rows)) - 1]
     ends = ends[np.unique(np.linspace(0, len(ends) - 1, 100).round().astype(int))]
     return covered[ends] / covered[-1], hits[ends] / covered[ends]
 
 
-def _by_panel(series: Sequence[Series], draw: Callable[[Axes, Series], None], across: str, up: str) -> str:
+def _by_panel(series: Sequence[Series], draw: Callable[[Axes, Series], None], x_label: str, y_label: str) -> str:
+    """A chart with a panel for each model, in which `draw` adds each of its series."""
     models = _by_model(series)
     figure, panels = _panels(len(models), columns=min(_PANELS_IN_A_ROW, len(models)), height=2.3)
     for panel, (model, own) in zip(panels, models.items(), strict=True):
@@ -119,8 +126,8 @@ def _by_panel(series: Sequence[Series], draw: Callable[[Axes, Series], None], ac
             draw(panel, one)
         panel.set(title=textwrap.fill(model, 36), ylim=(0, 102))
         panel.grid(axis="y", color="0.9")
-    figure.supxlabel(across, fontsize=9)
-    figure.supylabel(up, fontsize=9)
+    figure.supxlabel(x_label, fontsize=9)
+    figure.supylabel(y_label, fontsize=9)
     return _svg(_with_legend(figure, series))
 
 

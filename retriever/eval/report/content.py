@@ -1,4 +1,4 @@
-"""What a report shows, and how an evaluation gives it."""
+"""The data that a report shows, and how to collect it from one evaluation."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 from retriever.datasets.coding import label_keys
 from retriever.datasets.example import Example
 from retriever.engine.engine import Engine
-from retriever.eval.evaluation import Judged
+from retriever.eval.evaluation import JudgedRow
 from retriever.eval.predictions import prediction_record
 from retriever.heads.stored import describe
 from retriever.ontology.labels import Labels
@@ -20,14 +20,14 @@ Row = Mapping[str, Any]  # As `prediction_record` gives it.
 
 
 @dataclass(frozen=True)
-class Answers:
+class SplitAnswers:
     """One test file's labelled rows, and how many examples of each concept the system had."""
 
     rows: Sequence[Row]
     trained: Counter[str]
 
     def frequency(self, row: Row) -> int:
-        """That of its rarest concept. An IN row has at least one example, even if the index no longer holds it."""
+        """The training examples of a row's rarest concept. An IN row has one at least, even if it was withdrawn."""
         return max(1, min(self.trained[concept] for concept in row["gold"])) if row["subset"] == "in" else 0
 
 
@@ -39,10 +39,10 @@ class Series:
     strategy: str
     train: str
     test: str
-    splits: Sequence[Answers]
+    splits: Sequence[SplitAnswers]
 
-    def accuracy(self, among: Callable[[Answers, Row], bool] = lambda *_: True) -> float | None:
-        """The mean over the splits that have such rows."""
+    def accuracy(self, among: Callable[[SplitAnswers, Row], bool] = lambda *_: True) -> float | None:
+        """The accuracy on the rows that `among` selects, as a mean over the splits that have any."""
         chosen = ([row for row in answers.rows if among(answers, row)] for answers in self.splits)
         shares = [fmean([r["rank"] == 1 for r in rows], [r["weight"] for r in rows]) for rows in chosen if rows]
         return fmean(shares) if shares else None
@@ -57,7 +57,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows of each concept on either side of a dataset's first split."""
+    """How many rows each concept has in the training and test sets of a dataset's first split."""
 
     name: str
     train: Counter[str]
@@ -66,6 +66,8 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Report:
+    """Everything that the page shows."""
+
     ontology: Ontology
     datasets: Sequence[Dataset]
     series: Sequence[Series]
@@ -92,13 +94,14 @@ def concept_counts(examples: Sequence[Example], labels: Labels) -> Counter[str]:
     return Counter(key for example in examples for key in label_keys(example, labels))
 
 
-def of_evaluation(
+def report_of_evaluation(
     engine: Engine,
     file: str,
-    judged: Sequence[Judged],
+    judged: Sequence[JudgedRow],
     train: Sequence[Example] | None,
     asked: Mapping[str, Any],
 ) -> Report:
+    """The report on one index and one test file. `asked` holds the options to show beside the model's name."""
     ontology, bundle = engine.ontology, engine.bundle
     if train is None:
         trained = Counter(engine.learned_concepts()) | Counter(c.concept_id for c in bundle.index.examples())
@@ -114,4 +117,4 @@ def of_evaluation(
         [f"{model}, {head['kind']} head, {stages}", *(f"{key}: {value}" for key, value in options.items())]
     )
     name = PurePath(model).name
-    return Report(ontology, [dataset], [Series(name, "", file, file, [Answers(rows, trained)])], {name: meaning})
+    return Report(ontology, [dataset], [Series(name, "", file, file, [SplitAnswers(rows, trained)])], {name: meaning})

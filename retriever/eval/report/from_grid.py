@@ -1,14 +1,14 @@
-"""A cross-dataset run as what a report shows."""
+"""Collect the data for a report from a cross-dataset run."""
 
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import PurePath
 
-from retriever.eval.comparison import gather
+from retriever.eval.comparison import runs_by_system
 from retriever.eval.corpora import Split
 from retriever.eval.grid import Cell
-from retriever.eval.report.content import Answers, Dataset, Report, Series, concept_counts
+from retriever.eval.report.content import Dataset, Report, Series, SplitAnswers, concept_counts
 from retriever.eval.systems import System
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
@@ -16,7 +16,7 @@ from retriever.ontology.ontology import Ontology
 _VIEW_NOTES = {"names": "", "unconstrained": ", unconstrained", "full": ", with ranker and examples"}
 
 
-def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Report:
+def report_of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Report:
     labels, systems = Labels(ontology), {cell.system.number: cell.system for cell in cells}
     names = _short_names(list(systems.values()))
 
@@ -34,9 +34,9 @@ def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Report:
             systems[number].strategy,
             train,
             test,
-            [Answers([row for row in run["predictions"] if row["gold"]], trained(run["split"])) for run in runs],
+            [SplitAnswers([row for row in run["predictions"] if row["gold"]], trained(run["split"])) for run in runs],
         )
-        for (view, train, test), by_system in gather(cells).items()
+        for (view, train, test), by_system in runs_by_system(cells).items()
         for number, runs in by_system.items()
     ]
     models = {
@@ -47,7 +47,7 @@ def of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Report:
 
 
 def _short_names(systems: Sequence[System]) -> dict[int, str]:
-    """The model and the preset, with as many settings as it takes to tell the recipes apart."""
+    """Name each system by its model and preset, with as many settings as it takes to tell the recipes apart."""
     keys = {system.number: (system.model, system.recipe_name, system.recipe.pooling) for system in systems}
     words = {
         key: [PurePath(key[0]).name, *filter(None, [key[2]] if key[1] == "-" else key[1].split(","))]

@@ -100,6 +100,7 @@ def distance(ontology: Ontology, gold: str, answer: str) -> str:
 
 
 def _heights(ontology: Ontology, concept_id: str) -> dict[str, int]:
+    """The fewest steps from a concept up to each of its ancestors."""
     heights = {concept_id: 0}
     for term in (ontology[concept_id], *ontology.ancestors(concept_id)):
         for parent in term.parents:

@@ -1,4 +1,4 @@
-"""A comparison as JSON, CSV, a terminal table, Markdown or LaTeX."""
+"""Write a comparison as JSON, CSV, a terminal table, Markdown or LaTeX."""
 
 import json
 import re
@@ -13,39 +13,42 @@ from retriever.errors import RetrieverError
 from retriever.io.files import replacing
 from retriever.io.tables import Output, plan_output, write_table
 
-LAYOUTS = {"table": ".txt", "json": ".json", "csv": ".csv", "markdown": ".md", "latex": ".tex"}
-_NAMING = ("system", "ranking", "train", "test", "model", "recipe")
+FORMAT_SUFFIXES = {"table": ".txt", "json": ".json", "csv": ".csv", "markdown": ".md", "latex": ".tex"}
+_NAME_COLUMNS = ("system", "ranking", "train", "test", "model", "recipe")
 _TITLES = {"in": "IN", "out": "OUT", "overall": "overall"}
 
 Rows = Sequence[dict[str, Any]]
 
 
-def plan_layout(output: str | None, layout: str | None, inputs: Sequence[str]) -> tuple[Path | None, str]:
-    implied = next((name for name, suffix in LAYOUTS.items() if output and output.lower().endswith(suffix)), None)
+def plan_comparison(output: str | None, format: str | None, inputs: Sequence[str]) -> tuple[Path | None, str]:
+    """Check the output before any work is done, and return its path (None for standard output) and format."""
+    implied = next(
+        (name for name, suffix in FORMAT_SUFFIXES.items() if output and output.lower().endswith(suffix)), None
+    )
     path = plan_output(output, "table", inputs).path
-    if path and not (layout or implied):
+    if path and not (format or implied):
         raise RetrieverError(
-            f"Cannot tell a format from {path}. End it in {', '.join(LAYOUTS.values())}, or give --format."
+            f"Cannot tell a format from {path}. End it in {', '.join(FORMAT_SUFFIXES.values())}, or give --format."
         )
-    return path, layout or implied or "table"
+    return path, format or implied or "table"
 
 
-def write_comparison(rows: Rows, baseline: int, path: Path | None, layout: str) -> None:
-    if layout in ("csv", "table"):
-        frame = _flat(rows) if layout == "csv" else _readable(rows, baseline)
+def write_comparison(rows: Rows, baseline: int, path: Path | None, format: str) -> None:
+    if format in ("csv", "table"):
+        frame = _flat(rows) if format == "csv" else _readable(rows, baseline)
         write_table(
-            Output(path, layout),
+            Output(path, format),
             list(frame.columns),
             frame.astype(object).where(frame.notna(), None).to_numpy().tolist(),
         )
         return
-    if layout == "json":
+    if format == "json":
         text = json.dumps({"baseline": baseline, "rows": rows}, indent=2) + "\n"
-    elif layout == "latex":
+    elif format == "latex":
         text = _readable(rows, baseline).to_latex(index=False, escape=True).replace("±", r"$\pm$")
     else:
         frame = _readable(rows, baseline)
-        lines = [list(frame.columns), ["---"] * frame.shape[1], *frame.map(_plain_markdown).to_numpy().tolist()]
+        lines = [list(frame.columns), ["---"] * frame.shape[1], *frame.map(_escape_markdown).to_numpy().tolist()]
         text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     if path is None:
         sys.stdout.buffer.write(text.encode())
@@ -55,7 +58,7 @@ def write_comparison(rows: Rows, baseline: int, path: Path | None, layout: str) 
 
 
 def _flat(rows: Rows) -> pandas.DataFrame:
-    """Columns such as `out_accuracy_mean`, the same ones whichever are empty."""
+    """The rows with flat columns such as `out_accuracy_mean`. A measure that is missing still has its columns."""
     blank = {"accuracy": ("mean", "deviation"), "f1": ("mean", "deviation"), "difference": ("mean", "low", "high")}
     filled = [
         {
@@ -70,7 +73,7 @@ def _flat(rows: Rows) -> pandas.DataFrame:
 
 
 def _readable(rows: Rows, baseline: int) -> pandas.DataFrame:
-    """Percentages: the mean and deviation, and the difference with its 95% interval."""
+    """The rows as people read them, in percent: mean and deviation, and the difference with its 95% interval."""
 
     def spread(value: dict[str, float] | None, splits: int) -> str:
         if value is None:
@@ -80,19 +83,19 @@ def _readable(rows: Rows, baseline: int) -> pandas.DataFrame:
     def interval(value: dict[str, float] | None) -> str:
         return "-" if value is None else "{:+.1f} ({:+.1f}, {:+.1f})".format(*(100 * v for v in value.values()))
 
-    frees = any(row["ranking"] == "unconstrained" for row in rows)
+    any_unconstrained = any(row["ranking"] == "unconstrained" for row in rows)
     return pandas.DataFrame(
         {
-            **{key: str(row[key]) for key in _NAMING},
+            **{key: str(row[key]) for key in _NAME_COLUMNS},
             "strategy": row["strategy"] + (f" (undone in {row['undone']})" if row["undone"] else ""),
             **{title: spread(row[key]["accuracy"], row["splits"]) for key, title in _TITLES.items()},
             **{f"F1 {title}": spread(row[key]["f1"], row["splits"]) for key, title in _TITLES.items()},
             **{f"{_TITLES[key]} vs {baseline}": interval(row[key]["difference"]) for key in ("out", "overall")},
-            **({"no concept": f"{100 * row['not_a_concept']:.1f}"} if frees else {}),
+            **({"no concept": f"{100 * row['not_a_concept']:.1f}"} if any_unconstrained else {}),
         }
         for row in rows
     )
 
 
-def _plain_markdown(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", " ".join(text.split()))
