@@ -15,9 +15,9 @@ from retriever.engine.engine import Engine
 from retriever.errors import RetrieverError
 from retriever.io.store import MANIFEST, Manifest, read_consistently
 from retriever.io.tables import Batch, merge_headers
-from retriever.io.tables.columnar import arrow_table
-from retriever.io.tables.headers import listed
-from retriever.io.tables.parquet import repeated
+from retriever.io.tables.headers import quote_names
+from retriever.io.tables.parquet_reader import repeat_rows
+from retriever.io.tables.parquet_writer import arrow_table
 from retriever.runtime.cores import limit_threads
 
 try:
@@ -73,7 +73,7 @@ def _position(frame: DataFrame, column: str) -> int:
     found = found or [at for at, name in enumerate(names) if name.casefold() == str(column).casefold()]
     if len(found) != 1:
         fault = "several columns" if found else "no column"
-        raise RetrieverError(f"The DataFrame has {fault} {column!r}. Its columns are {listed(names)}.")
+        raise RetrieverError(f"The DataFrame has {fault} {column!r}. Its columns are {quote_names(names)}.")
     if isinstance(kind := frame.schema[found[0]].dataType, types.ArrayType | types.MapType | types.StructType):
         raise RetrieverError(f"The column {column!r} holds {kind.simpleString()}, not text. Give each text a row.")
     return found[0]
@@ -121,6 +121,6 @@ def _answer(
         for start in range(0, len(batch), most):
             table = pa.Table.from_batches([batch.slice(start, most)])
             answers = request.answer(engine, table.column(-1).to_pylist())
-            own = repeated(table.remove_column(table.num_columns - 1), [len(rows) for rows in answers])
+            own = repeat_rows(table.remove_column(table.num_columns - 1), [len(rows) for rows in answers])
             added = arrow_table(names[own.num_columns :], Batch([row for rows in answers for row in rows]), kinds)
             yield from pa.Table.from_arrays([*own.columns, *added.columns], names).to_batches()

@@ -10,7 +10,7 @@ from retriever.align.document import Document
 from retriever.align.labels import KINDS, label_document
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
-from retriever.io.streams import Recoded, text_stream
+from retriever.io.streams import Utf8Reader, text_stream
 
 
 def read_openfda(member: Member, head: str, encoding: str | None) -> Iterator[Document]:
@@ -20,7 +20,7 @@ def read_openfda(member: Member, head: str, encoding: str | None) -> Iterator[Do
     number = 0
     with text_stream(member, encoding) as stream:
         try:
-            for number, label in enumerate(ijson.items(Recoded(stream), path, multiple_values=True), 1):
+            for number, label in enumerate(ijson.items(Utf8Reader(stream), path, multiple_values=True), 1):
                 yield _document(label, member, number)
         except ijson.JSONError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)

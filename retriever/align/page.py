@@ -14,7 +14,7 @@ from retriever.align.lexical import WORD, tfidf, words
 from retriever.align.pairs import Alignment, Pair
 from retriever.align.settings import Settings
 from retriever.io.pages import load_template, write_page
-from retriever.io.tables.output import behind_links
+from retriever.io.tables.output import link_target
 
 _SHOWN_WHOLE = 1200  # Characters. Of a longer partner, the row shows the nearest passages.
 _PASSAGES, _LONGEST_PASSAGE = 4, 400
@@ -44,7 +44,7 @@ class Page:
 
     def write(self, path: Path) -> None:
         documents = [markup for _, markup in sorted(self._documents, key=lambda document: document[0])]
-        write_page("alignment.html", behind_links(path), documents=documents, settings=self._settings)
+        write_page("alignment.html", link_target(path), documents=documents, settings=self._settings)
 
 
 def _shown_passages(pair: Pair) -> list[str]:

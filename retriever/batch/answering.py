@@ -1,4 +1,4 @@
-"""From texts to the cells that are added to their rows. Files and Spark share this."""
+"""Turn texts into the result cells that are added to their rows. Runs over files and Spark share this."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _KINDS = {"part": int, "score": float, "confidence": float, "flags": list, "rank
 
 @dataclass(frozen=True)
 class Request:
-    """`options` are those of `Normalizer.normalize`. `candidates` is None, "nested" or "rows"."""
+    """What to answer: the `options` of `normalize`, and how to list `candidates` (None, "nested" or "rows")."""
 
     options: Mapping[str, Any] = field(default_factory=dict)
     candidates: str | None = None
@@ -28,5 +28,5 @@ class Request:
 
 
 def kinds_of(columns: ResultColumns) -> list[type]:
-    """Each column's type, for formats that state it."""
+    """Return each result column's type, for formats such as Parquet that state it."""
     return [_KINDS.get(name, str) for name in columns.header]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from retriever.batch.read_ahead import Gatherer
+from retriever.batch.read_ahead import ReadAhead
 from retriever.errors import RetrieverError
 from retriever.io.tables import Row, Stream
 from retriever.runtime import limits
@@ -17,43 +17,45 @@ _PATIENCE_SECONDS = 0.05
 
 
 def rows_at_once(top_k: int | None) -> int:
+    """Return the number of rows in a chunk, which is smaller if each row gets many candidates."""
     return max(1, min(CHUNK_ROWS, _CHUNK_CANDIDATES // (top_k or 1)))
 
 
 @dataclass
-class Census:
-    """What a pass over an input has seen."""
+class _Fingerprint:
+    """The number of rows in an input and a hash of their cells, to notice a change between two readings."""
 
     rows: int = 0
     digest: int = 0
 
 
 class Input:
-    """A file is read through at once, so that a fault in its last row shows before any slow work."""
+    """The rows to normalize. A file is read through at once, so that a bad last row shows before any slow work."""
 
     def __init__(self, table: Stream) -> None:
-        self.table, self._census = table, Census()
+        self.table, self._fingerprint = table, _Fingerprint()
         if not table.rows.live:
             with progress("Checking", None, "rows") as advance:
-                for _ in self._checked(self._census):
+                for _ in self._checked(self._fingerprint):
                     advance(1)
 
     @property
     def count(self) -> int | None:
-        return None if self.table.rows.live else self._census.rows
+        """The number of rows, or None for a live pipe."""
+        return None if self.table.rows.live else self._fingerprint.rows
 
     def chunks(self, most: int) -> Iterator[list[Row]]:
-        """Of up to `most` rows, and fewer if they are large or slow to come. An empty input gives one empty chunk."""
+        """Yield chunks of `most` rows, or fewer if they are large or slow to come. No rows give one empty chunk."""
 
         def weigh(row: Row) -> int:
             return max(-(-_CHUNK_CHARACTERS // most), sum(map(len, row.cells)) + 8 * len(row.cells))
 
         full = most * -(-_CHUNK_CHARACTERS // most)
-        rows = self._checked(census := Census())
+        rows = self._checked(fingerprint := _Fingerprint())
         if self.table.rows.live:
-            gatherer = Gatherer(rows, weigh, full)
-            yield gatherer.take(_PATIENCE_SECONDS)
-            yield from iter(lambda: gatherer.take(_PATIENCE_SECONDS), [])
+            arrivals = ReadAhead(rows, weigh, full)
+            yield arrivals.take(_PATIENCE_SECONDS)
+            yield from iter(lambda: arrivals.take(_PATIENCE_SECONDS), [])
             return
         chunk: list[Row] = []
         weight = 0
@@ -63,11 +65,11 @@ class Input:
                 chunk, weight = [], 0
             chunk.append(row)
             weight += weigh(row)
-        if census != self._census:
+        if fingerprint != self._fingerprint:
             raise RetrieverError(f"{self.table.name} changed while it was read. Run this again once it is complete.")
         yield chunk
 
-    def _checked(self, census: Census) -> Iterator[Row]:
+    def _checked(self, fingerprint: _Fingerprint) -> Iterator[Row]:
         at = self.table.positions["text"]
         for row in self.table.rows:
             if len(row.cells[at]) > limits.MAX_TEXT_CHARACTERS:
@@ -76,5 +78,5 @@ class Input:
                     f"{limits.MAX_TEXT_CHARACTERS:,} is the most. Give each finding a row, or choose another "
                     "--text-column."
                 )
-            census.rows, census.digest = census.rows + 1, hash((census.digest, row.cells))
+            fingerprint.rows, fingerprint.digest = fingerprint.rows + 1, hash((fingerprint.digest, row.cells))
             yield row

@@ -1,4 +1,4 @@
-"""Take what a slow source has given so far, without waiting for what it has not."""
+"""Read a slow source in a thread, so that its items can be used as they arrive."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Gatherer(Generic[T]):
-    """Reads ahead in a thread, until the items that wait to be taken weigh `most`."""
+class ReadAhead(Generic[T]):
+    """A buffer that a thread fills from `items`. The thread pauses while the waiting items weigh `most` or more."""
 
     def __init__(self, items: Iterable[T], weigh: Callable[[T], float], most: float) -> None:
         self._weigh, self._most = weigh, most
@@ -18,16 +18,19 @@ class Gatherer(Generic[T]):
         self._finished = False
         self._error: Exception | None = None
         # A daemon, since a pipe may stay open and silent after the run has failed.
-        threading.Thread(target=self._gather, args=(items,), daemon=True).start()
+        threading.Thread(target=self._fill, args=(items,), daemon=True).start()
 
     @property
     def ended(self) -> bool:
-        """Whether everything has been taken."""
+        """Whether the source has ended and all its items have been taken."""
         with self._changed:
             return self._finished and not self._ready and self._error is None
 
     def take(self, patience: float) -> list[T]:
-        """Wait for an item, and then `patience` seconds for more. An error is raised once all before it is taken."""
+        """Wait for one item and then `patience` seconds for more, and return them. At the end, return an empty list.
+
+        An error of the source is raised once all the items before it have been taken.
+        """
         with self._changed:
             # In steps, because Windows lets no Ctrl-C into an endless wait.
             while not self._changed.wait_for(lambda: self._ready or self._finished, 1):
@@ -39,7 +42,7 @@ class Gatherer(Generic[T]):
             self._changed.notify()
             return taken
 
-    def _gather(self, items: Iterable[T]) -> None:
+    def _fill(self, items: Iterable[T]) -> None:
         try:
             for item in items:
                 with self._changed:

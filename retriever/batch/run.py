@@ -10,8 +10,7 @@ from itertools import chain
 
 from retriever.batch.answering import Request, kinds_of
 from retriever.batch.chunks import Input, rows_at_once
-from retriever.batch.journal import Answers, Journal
-from retriever.batch.workspace import workspace
+from retriever.batch.journal import Answers, Journal, workspace
 from retriever.engine.columns import ResultColumns
 from retriever.engine.engine import Engine
 from retriever.exchange.coded import coded_file
@@ -28,7 +27,7 @@ Answered = Iterator[tuple[list[Row], Answers]]
 
 @dataclass
 class Run:
-    """`identity` tells the index and the device from any other, for the journal."""
+    """One run of `normalize` over an input. `identity` names the index and the device, for the journal."""
 
     source: Input
     engine: Engine
@@ -39,10 +38,13 @@ class Run:
     decisions: Counter[object] = field(default_factory=Counter)
 
     def write(self, output: Output, export: Export | None = None) -> None:
+        """Answer every row and write it to `output`, as a table or an `export`. A run to a file can be resumed."""
         most, journal = rows_at_once(self.request.options.get("top_k")), None
         with ExitStack() as stack:
             if output.format == "xlsx":
-                _check_sheet(self.source.count or 0)
+                from retriever.io.tables.xlsx_writer import check_rows
+
+                check_rows(self.source.count or 0)
             if output.file:
                 # Other options discard an earlier attempt's work, so a mistake in them must show before that.
                 self.request.answer(self.engine, [])
@@ -67,6 +69,7 @@ class Run:
                 export.write(coded_file(table), self.engine.ontology, output)
 
     def summary(self) -> str:
+        """Describe the finished run in a line: its texts, their decisions, and how many were resumed."""
         shares = ", ".join(f"{self.decisions[decision]:,} {decision}" for decision in ("auto", "review", "no_match"))
         resumed = f", {self.resumed:,} of them from an earlier attempt" if self.resumed else ""
         return f"{counted(self.texts, 'text')} ({shares}){resumed}"
@@ -107,7 +110,7 @@ class Run:
         write_batches(output, self._header, batches, [str] * len(table.header) + kinds_of(self._columns))
 
     def _whole(self, answered: Answered) -> Table:
-        """For an export, which gathers rows from all over the file: as if it had been written and read again."""
+        """Collect all results in a table of text cells, for an export, which needs rows from all over the file."""
         coded = [
             Row(row.line, (*row.cells, *(str(flatten(cell)) for cell in added)))
             for rows, answers in answered
@@ -115,12 +118,6 @@ class Run:
             for added in own
         ]
         return Table(self.source.table.name, tuple(self._header), coded, self.source.table.positions)
-
-
-def _check_sheet(rows: int) -> None:
-    from retriever.io.tables.spreadsheet import check_rows
-
-    check_rows(rows)
 
 
 def _version() -> str:

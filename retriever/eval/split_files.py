@@ -12,7 +12,7 @@ from retriever.datasets.splits import Sides, SplitPlan
 from retriever.errors import RetrieverError
 from retriever.io.files import write_error
 from retriever.io.tables import Output, Table, write_table
-from retriever.io.tables.lines import looks_like_formula
+from retriever.io.tables.cells import looks_like_formula
 from retriever.language.folding import fold
 from retriever.runtime.messages import counted
 

@@ -9,7 +9,7 @@ from retriever.datasets.reviewed import DECISIONS, bare_name, latest_column
 from retriever.datasets.table import Layout, read_texts
 from retriever.errors import RetrieverError
 from retriever.io.tables import Row, Table
-from retriever.io.tables.headers import listed
+from retriever.io.tables.headers import quote_names
 from retriever.ontology.codings import Coding
 
 # For each field of a Coding, the headers that may hold it. The first that is there counts.
@@ -85,7 +85,7 @@ def _locate(table: Table) -> dict[str, int]:
         found = {field: at for field, at in found.items() if field not in _CODING}  # They may speak of another coding.
     elif not found.keys() & {"label", "name", "llt_code", "llt_name"}:
         raise RetrieverError(
-            f"{table.name} has no column of codes, such as concept_id. Its headers are {listed(table.header)}. "
+            f"{table.name} has no column of codes, such as concept_id. Its headers are {quote_names(table.header)}. "
             "Choose one with --label-column."
         )
     # Columns of the user's own may have these names too.

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -28,12 +28,13 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 @dataclass(frozen=True)
 class Member:
-    """A file that can be read any number of times."""
+    """A file on disk, in a zip archive or in memory, which can be opened any number of times."""
 
     name: str  # For messages.
     path: PurePosixPath  # Within its folder or archive, without ".gz".
     opener: Opener
-    packed: float = 1.0  # How far the archive has expanded it already.
+    packed: float = 1.0  # The factor by which its zip archive has expanded it already.
+    warned: set[str] = field(default_factory=set, compare=False)  # The warnings that its readers have logged.
 
     @classmethod
     def of_file(cls, path: Path, within: Path | None = None) -> "Member":
@@ -46,11 +47,12 @@ class Member:
 
     @property
     def key(self) -> str:
-        """Its own name in lower case."""
+        """The file's name, without its folder, in lower case."""
         return self.path.name.lower()
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Open the file's bytes, gunzipped if need be. A failure to read them is raised as a `RetrieverError`."""
         try:
             with ExitStack() as stack:
                 stream: Any = stack.enter_context(self.opener())
@@ -72,6 +74,8 @@ class Member:
 
 
 class _Gunzipped(io.RawIOBase):
+    """A gzip stream that raises once it has expanded too far."""
+
     def __init__(self, member: Member, packed: IO[bytes]) -> None:
         self._member, self._packed, self._stream = member, packed, gzip.GzipFile(fileobj=packed)
 
@@ -85,16 +89,17 @@ class _Gunzipped(io.RawIOBase):
 
 
 def members_of_folder(folder: Path) -> list[Member]:
+    """List the files in `folder` and up to three levels below it, apart from hidden and system files."""
     found = []
     for home, folders, files in os.walk(folder, followlinks=True):
         shallow = len(Path(home).relative_to(folder).parts) < _DEPTH
-        folders[:] = sorted(name for name in folders if shallow and not _is_litter(name))
-        found += [Member.of_file(Path(home, name), folder) for name in sorted(files) if not _is_litter(name)]
+        folders[:] = sorted(name for name in folders if shallow and not _is_hidden(name))
+        found += [Member.of_file(Path(home, name), folder) for name in sorted(files) if not _is_hidden(name)]
     return found
 
 
 def members_of_zip(archive: Member) -> list[Member] | None:
-    """None if it is no zip archive, or is a workbook or another office document."""
+    """List the files in a zip archive. Return None for any other file, workbooks and office documents included."""
     if archive.read(len(ZIP)) != ZIP:
         return None
     with archive.opener() as stream:
@@ -114,11 +119,12 @@ def members_of_zip(archive: Member) -> list[Member] | None:
             max(1.0, entry.file_size / max(1, entry.compress_size)),
         )
         for entry in sorted(entries, key=lambda entry: entry.filename)
-        if not any(map(_is_litter, PurePosixPath(entry.filename).parts))
+        if not any(map(_is_hidden, PurePosixPath(entry.filename).parts))
     ]
 
 
 def only_data_file(archive: str, members: Sequence[Member]) -> Member:
+    """Return the archive's one file that is not a README or a licence, and raise if there are more or none."""
     data = [m for m in members if not m.key.startswith(("readme", "licen", "copying", "changelog"))] or members
     if len(data) != 1:
         shown = ", ".join(str(member.path) for member in data[:8]) or "nothing"
@@ -129,6 +135,7 @@ def only_data_file(archive: str, members: Sequence[Member]) -> Member:
 
 
 def read_error(name: object, error: OSError) -> RetrieverError:
+    """Say in the user's terms why a file could not be read."""
     if isinstance(error, FileNotFoundError):
         return RetrieverError(f"{name} does not exist. Check the name and the folder.")
     if isinstance(error, PermissionError):
@@ -162,6 +169,7 @@ def _zip_file(name: str, stream: IO[bytes]) -> zipfile.ZipFile:
 
 
 def check_expansion(name: str, expanded: int, stored: float, mend: str = "unpack it yourself") -> None:
+    """Refuse a decompression bomb: `stored` bytes that have `expanded` further than real data does."""
     if expanded > max(ALWAYS_ALLOWED, MOST_EXPANSION * stored):
         raise RetrieverError(
             f"{name} expands to over {ALWAYS_ALLOWED // 10**6} MB and over {MOST_EXPANSION} times its size, which real "
@@ -173,5 +181,5 @@ def _without_gz(name: str) -> PurePosixPath:
     return PurePosixPath(name[:-3] if name.lower().endswith(".gz") else name)
 
 
-def _is_litter(name: str) -> bool:
+def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db")

@@ -1,4 +1,4 @@
-"""Write a file so that it appears whole or not at all."""
+"""Write files safely: whole or not at all, one process at a time, and with errors in the user's terms."""
 
 import errno
 import logging

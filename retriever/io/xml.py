@@ -1,11 +1,11 @@
 """Guard a parser against XML that is cut short, or whose entities expand without bound or name other files."""
 
 import re
-from typing import IO
+from collections.abc import Iterator
 from xml.parsers import expat
 
 from retriever.errors import RetrieverError
-from retriever.io.streams import Recoded
+from retriever.io.streams import Utf8Reader
 
 # An entity abbreviates a namespace. At this length a file can grow a hundredfold at most.
 LONGEST_ENTITY = 300
@@ -13,22 +13,22 @@ _DECLARATION = re.compile(r"\s*<\?xml[^>]*\?>")
 
 
 def declared_encoding(head: str) -> str | None:
-    """Unless it is a kind of UTF-16, which has a mark or was saved anew without mending the declaration."""
+    """Return the encoding that an XML declaration names, unless it is a UTF: editors leave those out of date."""
     found = re.match(r"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""", head)
     return found[1] if found and not found[1].lower().startswith("utf") else None
 
 
-class CheckedXml(Recoded):
-    """UTF-8 bytes, each block of which expat has found sound before the real parser gets it."""
+class CheckedXml(Utf8Reader):
+    """An XML file as UTF-8 bytes. Expat checks each block before the real parser gets it."""
 
-    def __init__(self, name: str, stream: IO[str]) -> None:
-        start = stream.read(1000)
+    def __init__(self, name: str, pieces: Iterator[str]) -> None:
+        start = next(pieces, "")
         declaration = _DECLARATION.match(start)
-        super().__init__(stream, start[declaration.end() :] if declaration else start)
+        super().__init__(pieces, start[declaration.end() :] if declaration else start)
         self._name, self._ended = name, False
         self._lengths: dict[str, int] = {}
         self._parser = expat.ParserCreate("utf-8")
-        self._parser.EntityDeclHandler = self._declared
+        self._parser.EntityDeclHandler = self._check_entity
 
     def read(self, size: int = 2**16) -> bytes:
         data = super().read(size)
@@ -43,7 +43,7 @@ class CheckedXml(Recoded):
                 ) from error
         return data
 
-    def _declared(self, entity: str, _parameter: bool, value: str | None, *_: str | None) -> None:
+    def _check_entity(self, entity: str, _parameter: bool, value: str | None, *_: str | None) -> None:
         if value is None:
             raise RetrieverError(f"{self._name} has an entity that names another file, which is never read.")
         used = (name for name in re.findall(r"&([^;#&\s]+);", value) if name not in ("amp", "lt", "gt", "quot", "apos"))

@@ -1,4 +1,4 @@
-"""How many threads to run."""
+"""Decide how many threads to run."""
 
 import os
 from contextvars import ContextVar
@@ -7,12 +7,12 @@ _SHARE = ContextVar("cores", default=0)
 
 
 def limit_this_thread(cores: int) -> None:
-    """For a thread that is one of several, and so has only a share of the cores."""
+    """Make `usable_cores` return `cores` in the calling thread, which shares the machine with other threads."""
     _SHARE.set(cores)
 
 
 def usable_cores() -> int:
-    """`OMP_NUM_THREADS`, which numpy, faiss and torch obey too, or else the cores that this process may use."""
+    """Return this thread's share of the cores, or else `OMP_NUM_THREADS`, or else the cores that the process has."""
     if share := _SHARE.get():
         return share
     chosen = os.environ.get("OMP_NUM_THREADS", "")

@@ -1,4 +1,4 @@
-"""The most that can be asked. Each limit is far above real use, and makes a mistake an error instead of a stall."""
+"""Limits on the size of input. Each is far above real use, and turns a mistake into an error instead of a stall."""
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_TOP_K = 1_000

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 
 def counted(number: int, noun: str) -> str:
-    """
+    """Write a number with its noun, in the singular or the plural.
+
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """
@@ -12,7 +13,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(items: Sequence[object], most: int = 8) -> str:
-    """
+    """Join the first `most` items with commas, and count the rest.
+
     >>> listed([3, 5, 8], most=2)
     '3, 5 and 1 more'
     """
@@ -21,7 +23,8 @@ def listed(items: Sequence[object], most: int = 8) -> str:
 
 
 def lasting(seconds: float) -> str:
-    """
+    """Describe a duration roughly, for an estimate.
+
     >>> lasting(20), lasting(70), lasting(1000), lasting(9000)
     ('less than a minute', 'about 1 minute', 'about 17 minutes', 'about 2.5 hours')
     """
@@ -31,7 +34,8 @@ def lasting(seconds: float) -> str:
 
 
 def on_lines(lines: Sequence[int], unit: str = "line") -> str:
-    """
+    """Name the lines of a file that a message is about.
+
     >>> on_lines([4]), on_lines([4, 9])
     ('line 4', 'lines 4, 9')
     """

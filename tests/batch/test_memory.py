@@ -77,4 +77,4 @@ def test_where_blocks_end_makes_no_difference(monkeypatch, caplog, encoding, end
         table = open_table(Member.of_bytes("in.csv", data), [Column("text")], TableOptions())
         for _ in range(2):
             assert [(row.line, row.cells[1]) for row in table.rows] == [(2, "rash"), (4, "café\n– x")]
-        assert len(caplog.records) == 1 + (encoding == "cp1252")
+        assert len(caplog.records) == 1 + (encoding != "utf-8")

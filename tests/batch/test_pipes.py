@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from retriever import RetrieverError
-from retriever.batch import pipes
+from retriever.batch import inputs
 from retriever.batch.chunks import Input
 from retriever.batch.inputs import open_input
 from retriever.io.tables import Column, Output, TableOptions
@@ -24,7 +24,7 @@ SCREEN = Output(None, "tsv")
 @pytest.fixture
 def pipe(monkeypatch):
     """The end to write to of a pipe on standard input."""
-    monkeypatch.setattr(pipes, "HEAD_SECONDS", 0.01)
+    monkeypatch.setattr(inputs, "HEAD_SECONDS", 0.01)
     reading, writing = os.pipe()
     with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as stream:
         monkeypatch.setattr(sys, "stdin", stdin)

@@ -1,13 +1,14 @@
-import errno
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from retriever import Normalizer
 from retriever.batch import journal
-from retriever.batch.workspace import workspace
-from retriever.io.tables import Column, read_table, spreadsheet, writing
+from retriever.batch.journal import workspace
+from retriever.io.tables import Column, read_table, writing, xlsx_writer
 
 TEXTS = ["rash", "cold", "weak knees", "", "=hair loss", "rash", "tired", "café rash", "weakness", "cold hands"]
 WORK = Path("out.csv.retriever-work")
@@ -102,24 +103,46 @@ def test_a_changed_index_starts_afresh(normalize, interrupted, asked, index, run
     assert len(asked) == 4
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-5], lambda data: data[:-5] + bytes(90)])
-def test_what_a_kill_or_a_power_cut_leaves_is_mended(normalize, interrupted, asked, damage):
+def kill_during_a_write(path):
+    script = (
+        "import os, sqlite3, sys; database = sqlite3.connect(sys.argv[1]); database.execute('PRAGMA cache_size = 1'); "
+        "database.execute('UPDATE chunks SET answers = zeroblob(100000)'); os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-I", "-S", "-c", script, path], check=False)
+    assert path.with_name("answers-journal").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "chunks_left"),
+    [
+        (kill_during_a_write, 2),
+        (lambda path: path.write_bytes(path.read_bytes()[:5000]), 4),
+        (lambda path: path.write_bytes(b"a journal in another format" * 9), 4),
+    ],
+)
+def test_what_a_kill_or_a_power_cut_leaves_is_mended(normalize, interrupted, asked, damage, chunks_left):
     normalize()
     whole = Path("out.csv").read_bytes()
     interrupted()
-    (WORK / "answers").write_bytes(damage((WORK / "answers").read_bytes()))
+    damage(WORK / "answers")
     (WORK / ".out.csv.0123abcd.tmp").write_text("half a table")
     normalize()
-    assert (len(asked), Path("out.csv").read_bytes(), files()) == (3, whole, ["in.csv", "out.csv"])
+    assert (len(asked), Path("out.csv").read_bytes(), files()) == (chunks_left, whole, ["in.csv", "out.csv"])
+
+
+def test_a_chunk_that_repeats_is_not_counted_as_resumed(normalize, asked):
+    write_input(TEXTS[:3] * 3)
+    assert "earlier attempt" not in normalize()
 
 
 def test_a_full_disk_keeps_the_finished_work(normalize, asked, monkeypatch):
     put = journal.Journal.put
 
-    def filling(self, *given):
+    def filling(self, texts, answers):
         if self.chunks == 3:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        put(self, *given)
+            self._database.execute("PRAGMA max_page_count = 1")
+            answers = list(range(10_000))
+        put(self, texts, answers)
 
     with monkeypatch.context() as patch:
         patch.setattr(journal.Journal, "put", filling)
@@ -138,7 +161,7 @@ def test_a_bad_last_row_is_found_before_any_work(normalize, asked, last, message
 
 
 def test_too_many_rows_for_a_sheet_and_too_many_candidates_are_refused_before_any_work(normalize, asked, monkeypatch):
-    monkeypatch.setattr(spreadsheet, "MOST_ROWS", 10)
+    monkeypatch.setattr(xlsx_writer, "MOST_ROWS", 10)
     assert "at most 10 rows" in normalize(output="out.xlsx", status=2)
     assert "1<=x<=1000" in normalize("--top-k", 1001, folder="absent", status=2)
     assert (asked, files()) == ([], ["in.csv"])

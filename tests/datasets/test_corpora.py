@@ -163,9 +163,11 @@ def test_a_sas_transport_file(tmp_path, version):
         (whole[:-80], "cut short"),
         (whole[:700], "cut short"),
         (whole + whole[240:], "several datasets"),
-        (whole.replace("é".encode(), b"\xe9 "), "--encoding"),
+        (whole.replace("é".encode(), b"\x81 "), "--encoding"),
     ):
         path.write_bytes(data)
         with pytest.raises(RetrieverError, match=message):
             read_texts(path, Layout())
-    assert read_texts(path, Layout(TableOptions(encoding="cp1252"))).rows[0].cells[2] == "Cé phalé e"
+    path.write_bytes(whole.replace("é".encode(), b"\xe9 "))
+    for encoding in (None, "cp1252"):
+        assert read_texts(path, Layout(TableOptions(encoding=encoding))).rows[0].cells[2] == "Cé phalé e"

@@ -120,14 +120,16 @@ def test_every_syntax_gives_the_same_ontology_however_it_was_saved(tmp_path, nam
 
 
 @pytest.mark.parametrize("name", ["toy.json", "toy.owl", "turtle.owl"])
-def test_a_file_that_is_cut_short_or_in_a_code_page_is_refused(tmp_path, name):
+def test_a_file_that_is_cut_short_is_refused_and_one_in_a_code_page_is_read(tmp_path, caplog, name):
     path, text = tmp_path / name, FILES[name]
     path.write_text(text[:-12], encoding="utf-8")
     with pytest.raises(RetrieverError, match=r"cut.short"):
         Ontology.load(path)
     path.write_text(text, encoding="cp1252")
     with pytest.raises(RetrieverError, match="0xE9"):
-        Ontology.load(path)
+        Ontology.load(path, encoding="utf-8")
+    assert Ontology.load(path)["TOY:2"].name == "céphalée"
+    assert caplog.text.count("read as Windows-1252") == 1
     assert Ontology.load(path, encoding="cp1252")["TOY:2"].name == "céphalée"
 
 

@@ -90,7 +90,7 @@ def test_athena_through_a_spreadsheet(tmp_path, delimiter, quoting):
     ("files", "name", "spoil", "message"),
     [
         (UMLS, "META/MRCONSO.RRF", lambda text: text[:-12].encode(), "line 8: expected 18 fields"),
-        (UMLS, "META/MRCONSO.RRF", lambda text: text.encode("cp1252"), "line 4: byte 0xE9"),
+        (UMLS, "META/MRCONSO.RRF", lambda text: text.encode("cp1252").replace(b"\xe9", b"\x81"), "line 4: byte 0x81"),
         (UMLS, "META/MRREL.RRF", lambda text: text.encode("utf-16-le"), "NUL byte"),
         (ATHENA, "CONCEPT.csv", lambda text: text[:-25].encode(), "line 14: expected 10 cells"),
         (ATHENA, "CONCEPT.csv", lambda text: text.replace("\n11\t", "\n1.1E+01\t").encode(), "whole numbers"),

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Manifest:
+    """The table of contents of the index at `root`: facts `about` it, and its parts by name."""
+
     root: Path
     about: Mapping[str, Any]
     parts: Mapping[str, Part]
@@ -54,11 +56,12 @@ def _parse(root: Path) -> dict[str, Any] | None:
 
 
 def is_index(root: Path) -> bool:
-    """Whether `root` is an index, whole or damaged."""
+    """Say whether `root` is an index, whole or damaged."""
     return root.is_dir() and (_parse(root) is not None or any(GENERATION.fullmatch(p.name) for p in root.iterdir()))
 
 
 def read_manifest(root: Path) -> Manifest:
+    """Read and verify the manifest of the index at `root`. The parts' files are checked when they are opened."""
     try:
         body = _parse(root)
         if body is None and not is_index(root):

@@ -1,5 +1,6 @@
 """A part of an index: one subfolder of files that never change once written."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +16,8 @@ _ALWAYS_CHECKED_BYTES = 512 * 2**20
 
 
 def checksum(path: Path) -> str:
-    digest = xxhash.xxh3_64()
-    with path.open("rb", buffering=0) as stream:
-        buffer = memoryview(bytearray(2**18))
-        while size := stream.readinto(buffer):
-            digest.update(buffer[:size])
-    return digest.hexdigest()
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
 
 
 def damaged(root: Path, cause: str) -> RetrieverError:
@@ -36,6 +33,8 @@ def too_new(root: Path, what: str, found: int, known: int) -> RetrieverError:
 
 @dataclass(frozen=True)
 class Part:
+    """The manifest's record of one part: where it lies, its version and settings, and its files' checksums."""
+
     root: Path
     name: str
     version: int
@@ -48,13 +47,14 @@ class Part:
         return self.root / self.path
 
     def open(self, known_version: int) -> Path:
-        """The part's folder, once it is known to be whole and of a version that the caller reads."""
+        """Return the part's folder, after checking that it is whole and no newer than `known_version`."""
         if self.version > known_version:
             raise too_new(self.root, self.name, self.version, known_version)
         self.check(thorough=False)
         return self.folder
 
     def check(self, *, thorough: bool) -> None:
+        """Raise if a file is missing or has changed. Unless `thorough`, the largest are checked only for size."""
         total = 0
         for name, expected in sorted(self.files.items(), key=lambda file: file[1]["bytes"]):
             total += expected["bytes"]

@@ -31,7 +31,7 @@ def check_target(root: Path, *, overwrite: bool) -> None:
             raise RetrieverError(f"Cannot write an index to {root}: {existing} is a file, and an index is a folder.")
         if not os.access(existing, os.W_OK):
             raise RetrieverError(f"Cannot write an index to {root}: {existing} is read-only.")
-        if not root.exists() or all(_is_scrap(path) for path in root.iterdir()):
+        if not root.exists() or all(_is_working_file(path) for path in root.iterdir()):
             return
         if not is_index(root):
             raise RetrieverError(f"{root} holds files that are not an index. Choose a new or empty folder.")
@@ -41,8 +41,8 @@ def check_target(root: Path, *, overwrite: bool) -> None:
         raise RetrieverError(f"{root} already holds an index. Pass --overwrite to replace it.")
 
 
-def _is_scrap(path: Path) -> bool:
-    """Whether this is ours, and of no use unless a manifest names it."""
+def _is_working_file(path: Path) -> bool:
+    """Say whether a writer made `path`, in which case it is of no use unless a manifest names it."""
     return (
         path.name in (_LOCK, _SCRATCH) or path.name.startswith(f".{MANIFEST}.") or bool(GENERATION.fullmatch(path.name))
     )
@@ -88,7 +88,7 @@ class Writer:
         return False
 
     def copy(self, source: Part) -> None:
-        """Take over a part of any index."""
+        """Add a part of this or another index, copying its files only if they are not here already."""
         if self.keep(source):
             return
         source.check(thorough=True)
@@ -105,7 +105,7 @@ def writing(root: Path, about: Mapping[str, Any], *, overwrite: bool) -> Iterato
     try:
         with locked(root / _LOCK, f"writing {root}"):
             check_target(root, overwrite=overwrite)
-            writer = Writer(root, before := _sweep(root))
+            writer = Writer(root, before := _delete_unused(root))
             try:
                 yield writer
                 _flush(root, recursive=False)
@@ -113,17 +113,20 @@ def writing(root: Path, about: Mapping[str, Any], *, overwrite: bool) -> Iterato
                 manifest.write()
                 for name in _MODELS:
                     if name in manifest.parts:
-                        _move_home(manifest, manifest.parts[name])
+                        _move_to_fixed_path(manifest, manifest.parts[name])
                     elif name in before:
                         shutil.rmtree(root / name, ignore_errors=True)
             finally:
-                _sweep(root)
+                _delete_unused(root)
     except OSError as error:
         raise write_error(root, error) from error
 
 
-def _move_home(manifest: Manifest, part: Part) -> None:
-    """A folder cannot be swapped in one step, so `encoder/` is replaced while the manifest points elsewhere."""
+def _move_to_fixed_path(manifest: Manifest, part: Part) -> None:
+    """Move a model to the path that other tools know it by, such as `encoder/`.
+
+    A folder cannot be swapped in one step, so it is replaced while the manifest points elsewhere.
+    """
     if part.path == part.name:
         return
     home = manifest.root / part.name
@@ -144,7 +147,7 @@ def _link_or_copy(source: str, target: str) -> None:
         shutil.copyfile(source, target)
 
 
-def _sweep(root: Path) -> Mapping[str, Part]:
+def _delete_unused(root: Path) -> Mapping[str, Part]:
     """Delete what the manifest does not name, and return the parts that it does."""
     parts: Mapping[str, Part] = {}
     if (root / MANIFEST).exists():
@@ -160,7 +163,7 @@ def _sweep(root: Path) -> Mapping[str, Part]:
                 for folder in set(path.iterdir()) - in_use:
                     shutil.rmtree(folder, ignore_errors=True)
                 path.rmdir()
-            elif _is_scrap(path) and path.name not in (_LOCK, _SCRATCH):
+            elif _is_working_file(path) and path.name not in (_LOCK, _SCRATCH):
                 path.unlink()
     return parts
 

@@ -1,4 +1,4 @@
-"""The one way that users' tables are read and written. See docs/tables.md."""
+"""Read and write users' tables, in every format. See docs/tables.md."""
 
 from retriever.io.tables.headers import merge_headers
 from retriever.io.tables.model import Batch, Cell, Column, Row, Stream, Table, TableOptions

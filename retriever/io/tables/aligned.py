@@ -14,7 +14,7 @@ _GAP = "  "
 
 
 def aligned_lines(header: Sequence[str], rows: Iterable[Sequence[Cell]], room: int | None = None) -> Iterator[str]:
-    """Columns that do not fit into `room` go on in further panels, each of which repeats the first column."""
+    """Yield the table's lines. Columns beyond `room` characters follow in panels that repeat the first column."""
     values = [[flatten(cell) for cell in row] for row in rows]
     columns = []
     for name, *cells in zip(header, *values, strict=True):

@@ -2,9 +2,18 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 from retriever.io.tables.model import Cell
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = r"[+-]([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?"
+
+
+def looks_like_formula(cell: str) -> bool:
+    """Say whether a spreadsheet would run this text as a formula. A plain number such as -5 is safe."""
+    return cell.startswith(FORMULA_STARTS) and not re.fullmatch(_NUMBER, cell)
 
 
 def as_json(cell: Cell) -> str:
@@ -12,7 +21,7 @@ def as_json(cell: Cell) -> str:
 
 
 def _finite(cell: Cell) -> Cell:
-    """JSON has no NaN or infinity, so they become null."""
+    """Replace NaN and infinity, which JSON lacks, by None."""
     if cell is None or isinstance(cell, str | int):
         return cell
     if isinstance(cell, float):
@@ -23,7 +32,7 @@ def _finite(cell: Cell) -> Cell:
 
 
 def flatten(cell: Cell) -> str | int | float:
-    """The cell for a format without nesting: lists joined by "|", deeper values as JSON, and "" for no value."""
+    """Fit a cell to a format without nesting: lists are joined by "|", deeper values are JSON, and None is ""."""
     if isinstance(cell, str | int):
         return cell
     if isinstance(cell, float):
@@ -35,6 +44,19 @@ def flatten(cell: Cell) -> str | int | float:
     return as_json(cell)
 
 
+def distinct_keys(header: Sequence[str]) -> list[str]:
+    """Make names unique. An empty one becomes column_3, after its position, and a repeated one note_2."""
+    keys: list[str] = []
+    for position, name in enumerate(header, 1):
+        key = base = name or f"column_{position}"
+        copy = 1
+        while key in keys or (key != name and key in header):
+            copy += 1
+            key = f"{base}_{copy}"
+        keys.append(key)
+    return keys
+
+
 def encode(text: str) -> bytes:
-    """UTF-8. Undecodable bytes in a command's arguments arrive as lone surrogates, and are spelled out."""
+    """Encode as UTF-8. Lone surrogates, which stand for bad bytes in a command's arguments, are spelled out."""
     return text.encode("utf-8", "backslashreplace")

@@ -10,16 +10,17 @@ _MOST_LISTED = 30
 
 
 def header_key(name: str) -> str:
-    """The form in which names are compared: "Alt IDs", "alt_ids" and "ALT-IDS" are one."""
+    """Return the form in which names are compared: "Alt IDs", "alt_ids" and "ALT-IDS" are one."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
 
 
 def own_name(column: Column) -> str:
-    """The header that wins over any alias."""
+    """Return the header that wins over any alias: the user's choice, or else the role."""
     return column.role if column.chosen is None else column.chosen
 
 
 def accepted_keys(column: Column) -> set[str]:
+    """Return the `header_key` of every name that the column may have."""
     names = (column.role, *column.aliases) if column.chosen is None else (column.chosen,)
     return {header_key(name) for name in names}
 
@@ -50,10 +51,13 @@ def _ambiguous_error(name: str, candidates: Sequence[str], column: Column) -> Re
         mend = f"Choose one with {column.option}"
     else:
         mend = f"Rename them so that only one is called {own_name(column)!r}"
-    return RetrieverError(f"{name} has several columns that could be the {column.role}: {listed(candidates)}. {mend}.")
+    return RetrieverError(
+        f"{name} has several columns that could be the {column.role}: {quote_names(candidates)}. {mend}."
+    )
 
 
 def missing_error(name: str, header: Sequence[str], column: Column, advice: str = "") -> RetrieverError:
+    """Say that `header` lacks `column`, and list what it has instead."""
     if column.chosen is not None:
         mend = f"Give one of them to {column.option}" if column.option else "Choose one of them"
     elif column.option:
@@ -61,19 +65,19 @@ def missing_error(name: str, header: Sequence[str], column: Column, advice: str 
     else:
         mend = f"Head one of them {column.role!r}"
     return RetrieverError(
-        f"{name} has no column {own_name(column)!r}. Its headers are {listed(header)}. {mend}.{advice}"
+        f"{name} has no column {own_name(column)!r}. Its headers are {quote_names(header)}. {mend}.{advice}"
     )
 
 
-def listed(names: Iterable[str]) -> str:
-    """Quote names for a message, within bounds, as a supposed header may be a row of long texts."""
+def quote_names(names: Iterable[str]) -> str:
+    """Quote names for a message, shortened, since a supposed header may be a row of long texts."""
     shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names if name.strip()]
     more = f" and {len(shown) - _MOST_LISTED} more" if len(shown) > _MOST_LISTED else ""
     return ", ".join(shown[:_MOST_LISTED]) + more or "empty"
 
 
 def merge_headers(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
-    """The user's headers and then ours, each of ours prefixed with `retriever_` until it clashes with nothing."""
+    """Return the user's headers and then ours. Each of ours is prefixed with `retriever_` until it is unique."""
     merged = list(theirs)
     taken = {name.strip().casefold() for name in theirs}
     for name in ours:

@@ -1,15 +1,13 @@
-"""What a caller asks of a table, and what it gets."""
+"""The values that the table readers take and return."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-from retriever.io.tables.passes import Passes
+from retriever.io.rereadable import Rereadable
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from retriever.io.tables.parquet import Originals
 
 Cell: TypeAlias = str | int | float | Sequence["Cell"] | Mapping[str, "Cell"] | None
 
@@ -45,10 +43,14 @@ class Row:
     line: int
     cells: tuple[str, ...]
 
+    def resized(self, width: int) -> "Row":
+        """Return the row cut, or padded with empty cells, to `width` cells."""
+        return Row(self.line, (self.cells + ("",) * width)[:width])
+
 
 @dataclass(frozen=True)
 class Table:
-    """Rows as wide as `header`. `positions` maps each role found to its column."""
+    """A table in memory. Every row is as wide as `header`, and `positions` maps each role found to its column."""
 
     name: str
     header: tuple[str, ...]
@@ -56,9 +58,19 @@ class Table:
     positions: Mapping[str, int]
 
     def cell(self, row: Row, role: str) -> str:
-        """The row's cell for `role`, or "" if the table has no such column."""
+        """Return the row's cell for `role`, or "" if the table has no such column."""
         position = self.positions.get(role)
         return "" if position is None else row.cells[position]
+
+
+class TypedRows(Protocol):
+    """The rows of a file whose columns have types, as a Parquet file's do."""
+
+    def take(self, repeats: Sequence[int]) -> "pa.Table":
+        """Return the next rows in their own types, each as many times as `repeats` says."""
+
+    def bounded(self, rows: Iterable[Row]) -> Iterable[Row]:
+        """Pass `rows` on, and raise if they take far more memory than the file's size explains."""
 
 
 @dataclass(frozen=True)
@@ -66,26 +78,27 @@ class Stream:
     """A `Table` whose rows are read as they are needed. `originals` has a Parquet file's columns in their own types."""
 
     header: tuple[str, ...]
-    rows: Passes[Row]
+    rows: Rereadable[Row]
     positions: Mapping[str, int]
-    originals: "Originals | None" = None
+    originals: TypedRows | None = None
 
     @classmethod
     def of(cls, table: Table) -> "Stream":
-        return cls(table.header, Passes.of(table.name, table.rows), table.positions)
+        return cls(table.header, Rereadable.of(table.name, table.rows), table.positions)
 
     @property
     def name(self) -> str:
         return self.rows.name
 
     def whole(self) -> Table:
+        """Read all the rows into memory."""
         rows = self.originals.bounded(self.rows) if self.originals else self.rows
         return Table(self.name, self.header, list(rows), self.positions)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows that are written, and shown, together. For Parquet, `originals` takes the place of their first cells."""
+    """Rows that are written together. In Parquet output, the columns of `originals` replace their first cells."""
 
     rows: Iterable[Sequence[Cell]]
     originals: "pa.Table | None" = None

@@ -38,8 +38,8 @@ class Output:
 
     @property
     def file(self) -> Path | None:
-        """Its path, unless that is a device or a pipe."""
-        return None if self.path is None or is_stream(self.path) else behind_links(self.path)
+        """The regular file that will be replaced, or None for standard output, a device or a pipe."""
+        return None if self.path is None or is_stream(self.path) else link_target(self.path)
 
 
 def plan_output(path: str | Path | None, format: str | None, inputs: Iterable[str | Path] = ()) -> Output:
@@ -67,13 +67,13 @@ def plan_output(path: str | Path | None, format: str | None, inputs: Iterable[st
 
 
 def is_stream(path: Path) -> bool:
-    """Whether `path` is a device or a pipe, which is written to and never replaced."""
+    """Say whether `path` is a device or a pipe, which is written to and never replaced."""
     status = _status(path)
     return str(path).lower() == os.devnull or (status is not None and not stat.S_ISREG(status.st_mode))
 
 
-def behind_links(path: Path) -> Path:
-    """The file to replace. Replacing a link would cut it, and leave the file behind it as it was."""
+def link_target(path: Path) -> Path:
+    """Return the file that `path` leads to. Replacing a link itself would leave the file behind it as it was."""
     return Path(os.path.realpath(path)) if path.is_symlink() else path
 
 
@@ -111,6 +111,7 @@ def _file_format(path: Path, format: str | None) -> str:
 
 
 def _refuse_inputs(name: str, written: os.stat_result | None, inputs: Iterable[str | Path]) -> None:
+    """Raise if the output, whose status is `written`, is the same file as one of `inputs`."""
     if written is None or not stat.S_ISREG(written.st_mode):
         return
     for source in inputs:

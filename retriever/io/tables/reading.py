@@ -1,4 +1,4 @@
-"""The one reader: pick the format, and hand the file to the module for it."""
+"""Read a table: tell the file's format from its content, and call the reader for that format."""
 
 import re
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ from pathlib import Path
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import ZIP, Member
-from retriever.io.tables.decoding import PARQUET, lines_of, text_of
+from retriever.io.rereadable import Rereadable
+from retriever.io.streams import PARQUET, blocks_of, lines_of, text_of
 from retriever.io.tables.delimited import read_delimited
-from retriever.io.tables.jsonl import is_jsonl, read_jsonl
+from retriever.io.tables.jsonl_reader import is_jsonl, read_jsonl
 from retriever.io.tables.model import Column, Stream, Table, TableOptions
-from retriever.io.tables.passes import Passes
 from retriever.io.tables.source import Source, member_of, split_sheet, unpacked
-from retriever.io.tables.transport import is_transport, read_transport
+from retriever.io.tables.xpt_reader import XPT, read_xpt
 
 _DETECT = TableOptions()
 _SIGNATURE_BYTES = 32
@@ -23,8 +23,12 @@ _SIGNATURE_BYTES = 32
 def read_table(source: str | Path | Source, columns: Sequence[Column], options: TableOptions = _DETECT) -> Table:
     """Read the table in a file, or on standard input if `source` is "-".
 
-    `columns` are what finds the delimiter, the sheet and the header row. Options that do not apply to the file's
-    format are ignored, so one set can serve all the files of a command.
+    The delimiter, the sheet and the header row are found by looking for `columns`. Options that do not apply to the
+    file's format are ignored, so one set can serve all the files of a command. Every cell of the result is text.
+
+    >>> table = read_table(Source("a.csv", ".csv", b"Case;Verbatim\\n007;rash\\n", ""), [Column("text", ("verbatim",))])
+    >>> table.header, table.cell(table.rows[0], "text")
+    (('Case', 'Verbatim'), 'rash')
     """
     if isinstance(source, Source):
         member = replace(Member.of_bytes(f"table{source.suffix}", source.data), name=source.name)
@@ -34,24 +38,25 @@ def read_table(source: str | Path | Source, columns: Sequence[Column], options: 
 
 
 def open_table(member: Member, columns: Sequence[Column], options: TableOptions) -> Stream:
-    """As `read_table`, but the rows are read when they are needed, and a fault in one is raised then."""
+    """Open a table as `read_table` does, but read each row, and raise any fault in it, only when it is needed."""
     start = member.read(_SIGNATURE_BYTES)
     if start.startswith(ZIP):
-        from retriever.io.tables.workbook import read_workbook
+        from retriever.io.tables.xlsx_reader import read_workbook
 
         return read_workbook(member, columns, split_sheet(member.name)[1] or options.sheet, options.header)
     if start.startswith(PARQUET):
-        from retriever.io.tables.parquet import read_parquet
+        from retriever.io.tables.parquet_reader import read_parquet
 
         return read_parquet(member, columns)
-    if is_transport(start):
-        return Stream.of(read_transport(member.name, member.read(), columns, options.encoding))
-    return open_text(Passes(member.name, lambda _: member.blocks()), member.path.suffix.lower(), columns, options)
+    if start.startswith(XPT):
+        return Stream.of(read_xpt(member, columns, options.encoding))
+    return open_text(blocks_of(member), member.path.suffix.lower(), columns, options)
 
 
-def open_text(blocks: Passes[bytes], suffix: str, columns: Sequence[Column], options: TableOptions) -> Stream:
+def open_text(blocks: Rereadable[bytes], suffix: str, columns: Sequence[Column], options: TableOptions) -> Stream:
+    """Open a text file as JSON Lines, delimited text or plain lines."""
     lines = lines_of(text_of(blocks, options.encoding))
-    if not (start := "\n".join(islice(filter(str.strip, lines.survey()), 4))):
+    if not (start := "\n".join(islice(filter(str.strip, lines.preview()), 4))):
         raise RetrieverError(f"{lines.name} is empty. Check that it was saved or exported in full.")
     # Plain lines cannot fill two columns, so that option is meant for another of the command's files.
     if options.delimiter == "none" and sum(column.required for column in columns) > 1:

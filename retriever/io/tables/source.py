@@ -1,4 +1,4 @@
-"""From a path or standard input to its bytes or its text, whole."""
+"""Find the file behind a path or "-", and read its bytes or its text whole."""
 
 import hashlib
 import os
@@ -9,8 +9,8 @@ from pathlib import Path
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member, members_of_zip, only_data_file, read_error
-from retriever.io.tables.decoding import text_of
-from retriever.io.tables.passes import Passes
+from retriever.io.rereadable import Rereadable
+from retriever.io.streams import text_of
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,19 @@ class Text:
 def read_text(source: str | Path | Member | Source, encoding: str | None = None) -> Text:
     """Read a text file, compressed or not; "-" is standard input."""
     loaded = load_source(source)
-    return Text(loaded.name, "".join(text_of(Passes.of(loaded.name, [loaded.data]), encoding)), loaded.digest)
+    return Text(loaded.name, "".join(text_of(Rereadable.of(loaded.name, [loaded.data]), encoding)), loaded.digest)
 
 
 def member_of(source: str | Path) -> Member:
-    """A file that can be read again, even if it is a pipe."""
+    """Return the file at `source` as a `Member`. A pipe is read into memory, so that it too can be read again."""
     if str(source) == "-":
         return Member.of_bytes("standard input", sys.stdin.buffer.read())
     path, _ = split_sheet(source)
     if path.is_dir():
         raise RetrieverError(f"{path} is a folder. Name a file in it.")
-    member = replace(Member.of_file(path), name=str(source))
     try:
-        return member if path.is_file() else replace(Member.of_bytes(str(path), path.read_bytes()), name=str(source))
+        member = Member.of_file(path) if path.is_file() else Member.of_bytes(str(path), path.read_bytes())
+        return replace(member, name=str(source))
     except OSError as error:
         raise read_error(path, error) from error
 
@@ -62,17 +62,17 @@ def load_source(source: str | Path | Member | Source) -> Source:
 
 
 def unpacked(member: Member) -> Member:
-    """The one file in a zip archive, or any other file as it is."""
+    """Return the one file in a zip archive, or any other file as it is."""
     packed = members_of_zip(member)
     return member if packed is None else only_data_file(member.name, packed)
 
 
 def split_sheet(source: str | Path) -> tuple[Path, str | None]:
-    """The file and the sheet that "book.xlsx#Sheet" names."""
+    """Return the file and the sheet that "book.xlsx#Sheet" names."""
     match = re.fullmatch(r"(.+?\.xls[xm])#([^/\\]+)", str(source), re.IGNORECASE)
     return (Path(match[1]), match[2]) if match and not os.path.lexists(source) else (Path(source), None)
 
 
 def format_suffix(path: Path) -> str:
-    """The extension that tells the format: ".csv" for both a.csv and A.CSV.GZ."""
+    """Return the extension that tells the format: ".csv" for both a.csv and A.CSV.GZ."""
     return Path(path.name.lower().removesuffix(".gz")).suffix

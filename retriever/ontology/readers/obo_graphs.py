@@ -7,7 +7,7 @@ from typing import Any
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
-from retriever.io.streams import Recoded, text_stream
+from retriever.io.streams import Utf8Reader, text_stream
 from retriever.ontology.concept import Synonym
 from retriever.ontology.ontology import Ontology
 from retriever.ontology.readers.terms import REFERENCES, SCOPES, Term, ontology_of, origin_of, short_id
@@ -66,7 +66,7 @@ def _items(member: Member, encoding: str | None, path: str) -> Iterator[Any]:
 
     with text_stream(member, encoding) as stream:
         try:
-            yield from ijson.items(Recoded(stream), f"graphs.item.{path}")
+            yield from ijson.items(Utf8Reader(stream), f"graphs.item.{path}")
         except ijson.JSONError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             raise RetrieverError(f"{member.name} is cut short or is not JSON: {cause.splitlines()[0]}") from error

@@ -8,7 +8,7 @@ from typing import Any
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
-from retriever.io.streams import Recoded, head_of, text_stream
+from retriever.io.streams import Utf8Reader, head_of, text_stream
 from retriever.io.xml import CheckedXml, declared_encoding
 from retriever.ontology.concept import Synonym
 from retriever.ontology.ontology import Ontology
@@ -142,7 +142,7 @@ def _triples(member: Member, syntax: str, encoding: str | None) -> Iterator[tupl
 
     is_xml = syntax == "RDF_XML"
     with text_stream(member, encoding or (declared_encoding(head_of(member)) if is_xml else None)) as stream:
-        source: Any = CheckedXml(member.name, stream) if is_xml else Recoded(stream)
+        source: Any = CheckedXml(member.name, stream) if is_xml else Utf8Reader(stream)
         form = getattr(pyoxigraph.RdfFormat, syntax)
         try:
             for quad in pyoxigraph.parse(source, form, base_iri="urn:local:/", lenient=True):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from subprocess import PIPE
 
 import pytest
 from samples import ontology_of
@@ -14,22 +15,26 @@ from samples import ontology_of
 from retriever import Normalizer, RetrieverError
 from retriever.io.store import read_consistently, read_manifest, writing
 
-# Dies at the nth time that the writer touches the file system, as Python's audit events report it.
-KILLED = """
+# For each number n on its input, a writer dies the nth time that it touches the file system, as Python's audit events
+# report it. The writers are forks, since starting Python for each would take far longer.
+KILLER = """
 import os, pathlib, sys, filelock
 from retriever.io.store import writing
-left = int(sys.argv[2])
 def hook(event, arguments):
     global left
     if event.startswith(("open", "os.", "shutil.")) and event not in ("os.listdir", "os.scandir"):
         left -= 1
         if left == 0:
             os._exit(9)
-sys.addaudithook(hook)
-with writing(pathlib.Path(sys.argv[1]), {}, overwrite=True) as writer:
-    for name in ("catalog", "encoder"):
-        with writer.part(name, 1, {}) as folder:
-            (folder / "file").write_text("new")
+for left in map(int, sys.stdin):
+    if not os.fork():
+        sys.addaudithook(hook)
+        with writing(pathlib.Path(sys.argv[1]), {}, overwrite=True) as writer:
+            for name in ("catalog", "encoder"):
+                with writer.part(name, 1, {}) as folder:
+                    (folder / "file").write_text("new")
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
 
 
@@ -48,24 +53,31 @@ def listing(root):
     return sorted(path.name[:5] for path in root.iterdir() if path.name != ".retriever.lock")
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_kill_at_any_step(tmp_path):
     root, seen = tmp_path / "i", []
-    for step in itertools.count(1):
-        write(root, "old")
-        assert listing(root) == ["encod", "manif", "retri"]  # What the last kill left is gone.
-        status = subprocess.run([sys.executable, "-c", KILLED, root, str(step)], check=False).returncode
-        seen.append(read_consistently(root, contents))
-        if status == 0:
-            break
-        assert status == 9
+    with subprocess.Popen([sys.executable, "-c", KILLER, root], stdin=PIPE, stdout=PIPE, text=True) as killer:
+        for step in itertools.count(1):
+            write(root, "old")
+            assert listing(root) == ["encod", "manif", "retri"]  # What the last kill left is gone.
+            print(step, file=killer.stdin, flush=True)
+            status = int(killer.stdout.readline())
+            seen.append(read_consistently(root, contents))
+            if status == 0:
+                break
+            assert status == 9
     assert [state for state, _ in itertools.groupby(seen)] == [["old", "old"], ["new", "new"]]
     assert (root / "encoder" / "file").read_text() == "new"
 
 
 def test_a_full_disk_at_any_step(tmp_path, index, bert, monkeypatch):
     root = shutil.copytree(index, tmp_path / "i")
-    before = sorted(root.rglob("[!.]*"))
-    new, fsync = Normalizer.build(ontology_of(X="rash"), model=bert), os.fsync
+
+    def snapshot():
+        return {path: path.is_file() and path.read_bytes() for path in root.rglob("[!.]*")}
+
+    before = snapshot()
+    new = Normalizer.build(ontology_of(X="rash"), model=bert)
 
     def fail_at(step):
         calls = itertools.count()
@@ -73,7 +85,6 @@ def test_a_full_disk_at_any_step(tmp_path, index, bert, monkeypatch):
         def failing(descriptor):
             if next(calls) >= step:
                 raise OSError(errno.ENOSPC, "No space left on device")
-            fsync(descriptor)
 
         monkeypatch.setattr(os, "fsync", failing)
 
@@ -85,8 +96,7 @@ def test_a_full_disk_at_any_step(tmp_path, index, bert, monkeypatch):
             break
         except RetrieverError as error:
             messages.append(str(error))
-        assert Normalizer.load(root).normalize("rash")[0].concept_id == "012"
-        assert sorted(root.rglob("[!.]*")) == before
+        assert snapshot() == before
     assert len(messages) > 4
     assert all("the disk is full" in message for message in messages)
     assert Normalizer.load(root).normalize("rash")[0].concept_id == "X"

@@ -11,7 +11,7 @@ from retriever import Ontology, RetrieverError
 from retriever.batch import chunks
 from retriever.datasets.table import Layout, read_examples
 from retriever.io import archives
-from retriever.io.tables import parquet, plan_output, write_table
+from retriever.io.tables import parquet_reader, plan_output, write_table
 from retriever.runtime import limits
 
 
@@ -70,7 +70,7 @@ def test_faults_name_the_cause(read, monkeypatch, data, message):
 @pytest.mark.parametrize("text_type", [pa.string(), pa.string_view()])
 def test_the_inputs_columns_keep_their_types(run, index, monkeypatch, text_type):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 2)
-    monkeypatch.setattr(parquet, "_ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(parquet_reader, "_ROWS_AT_ONCE", 3)
     own = {
         "text": pa.array([None, "", "rash", "cold", "weakness"], text_type),
         "score": pa.array([1, None, 3, 4, 5], pa.int16()),

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from retriever.errors import RetrieverError
+from retriever.io.archives import BLOCK, Member
 from retriever.io.tables import read_text
 
 CONTENT = "café – rash\nweak knees\n"
@@ -39,6 +40,19 @@ def test_a_guessed_encoding_is_reported_without_the_text(texts, caplog):
     assert texts("text\ncafé\n".encode("cp1252")) == ["café"]
     assert "Windows-1252" in caplog.text
     assert "café" not in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["", "38°C", "±2", "→", "≥3", "😊😍", "一", "Ménière", "Â£ charset=cp1252"])
+def test_a_short_unicode_text_is_never_taken_for_a_code_page(encoding, text):
+    assert read_text(Member.of_bytes("a", f"{text}\n".encode(encoding))).content == f"{text}\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_letter_beyond_ascii_may_come_late_and_across_two_blocks(texts, caplog, encoding):
+    late = "a" * (3 * BLOCK - len("text\n") - 1) + "é"
+    assert texts(f"text\n{late}\n".encode(encoding)) == [late]
+    assert caplog.text.count("read as Windows-1252") == (encoding == "cp1252")
 
 
 def test_a_named_encoding_is_used_unless_there_is_a_mark(texts):
@@ -76,6 +90,6 @@ def test_folders_and_missing_files(tmp_path):
 
 
 def test_importing_loads_no_heavy_library():
-    heavy = {"openpyxl", "xlsxwriter", "wcwidth", "pyarrow"}
+    heavy = {"openpyxl", "xlsxwriter", "wcwidth", "pyarrow", "charset_normalizer"}
     check = f"import sys, retriever.io.tables; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retriever.errors import RetrieverError
-from retriever.io.tables import Column, Output, merge_headers, plan_output, read_table, spreadsheet, write_table
+from retriever.io.tables import Column, Output, merge_headers, plan_output, read_table, write_table, xlsx_writer
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_xlsx_refuses_what_it_would_cut_and_keeps_the_old_file(written, tmp_path
     before = written("a.xlsx", ["a"], [])
     with pytest.raises(RetrieverError, match="row 2, column 1"):
         written("a.xlsx", ["a"], [["x" * 32_768]])
-    monkeypatch.setattr(spreadsheet, "MOST_ROWS", 2)
+    monkeypatch.setattr(xlsx_writer, "MOST_ROWS", 2)
     with pytest.raises(RetrieverError, match="at most 2 rows"):
         written("a.xlsx", ["a"], [[1], [2]])
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]

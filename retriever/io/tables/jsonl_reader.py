@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from retriever.errors import RetrieverError
-from retriever.io.tables.headers import header_key, listed, locate
+from retriever.io.rereadable import LineTally, Rereadable
+from retriever.io.tables.headers import header_key, locate, quote_names
 from retriever.io.tables.model import Column, Row, Stream
-from retriever.io.tables.passes import Passes, Tally
 
 
 class _Number(str):
@@ -16,23 +16,25 @@ class _Number(str):
 
 
 def is_jsonl(suffix: str, start: str) -> bool:
+    """Say whether a file is JSON Lines, by its extension or the `start` of its text."""
     # An array of objects counts, so that it gets a message and is not read as plain lines.
     return suffix in (".jsonl", ".ndjson") or bool(re.match(r'\s*(\[\s*)?\{\s*"(\\.|[^"\\\n])*+"\s*:', start))
 
 
-def read_jsonl(lines: Passes[str], columns: Sequence[Column]) -> Stream:
+def read_jsonl(lines: Rereadable[str], columns: Sequence[Column]) -> Stream:
+    """Read the file once to collect its keys, and return a table that reads it again for the rows."""
     records = lines.through(lambda each: _objects(lines, each))
-    header, places = _columns(record for _, record in records.survey())
+    header, places = _columns(record for _, record in records.preview())
 
     def rows(each: Iterator[tuple[int, dict[str, object]]]) -> Iterator[Row]:
-        mended = Tally()
+        mended = LineTally()
         for line, record in each:
             cells = [""] * len(header)
             for key, value in record.items():
                 if key not in places:
                     raise RetrieverError(
-                        f"{lines.name}, line {line}: the key {listed([key])} is new, and the columns are settled. Put "
-                        "every key on the first line, or give --output, which waits for all of the input."
+                        f"{lines.name}, line {line}: the key {quote_names([key])} is new, and the columns are "
+                        "settled. Put every key on the first line, or give --output, which waits for all of the input."
                     )
                 cells[places[key]] = _cell(value)
             # Text cut off in the middle of an emoji leaves half a surrogate pair, which cannot be encoded later.
@@ -46,24 +48,25 @@ def read_jsonl(lines: Passes[str], columns: Sequence[Column]) -> Stream:
 
 
 def _columns(records: Iterable[dict[str, object]]) -> tuple[tuple[str, ...], dict[str, int]]:
-    """The header, and each key's place in it. "Text" and "text" are one column, unless some line has both."""
-    likeness: dict[str, str] = {}
+    """Return the header and each key's position. "Text" and "text" are one column, unless some line has both."""
+    folded: dict[str, str] = {}
     apart: set[str] = set()
     for record in records:
-        likeness.update((key, header_key(key)) for key in record if key not in likeness)
-        if len({likeness[key] for key in record}) < len(record):
-            apart.update(alike for alike, count in Counter(map(likeness.__getitem__, record)).items() if count > 1)
+        folded.update((key, header_key(key)) for key in record if key not in folded)
+        if len({folded[key] for key in record}) < len(record):
+            apart.update(alike for alike, count in Counter(map(folded.__getitem__, record)).items() if count > 1)
     firsts: dict[str, str] = {}
-    names = {key: key if alike in apart else firsts.setdefault(alike, key) for key, alike in likeness.items()}
+    names = {key: key if alike in apart else firsts.setdefault(alike, key) for key, alike in folded.items()}
     places = {name: at for at, name in enumerate(dict.fromkeys(names.values()))}
     return tuple(places), {key: places[name] for key, name in names.items()}
 
 
-def _objects(source: Passes[str], lines: Iterator[str]) -> Iterator[tuple[int, dict[str, object]]]:
+def _objects(source: Rereadable[str], lines: Iterator[str]) -> Iterator[tuple[int, dict[str, object]]]:
+    """Yield the number and the object of each line that is not blank."""
     decoder = json.JSONDecoder(
-        parse_int=_Number, parse_float=_Number, parse_constant=_Number, object_pairs_hook=_unique, strict=False
+        parse_int=_Number, parse_float=_Number, parse_constant=_Number, object_pairs_hook=_make_object, strict=False
     )
-    name, blank, last = source.name, Tally(), 0
+    name, blank, last = source.name, LineTally(), 0
     for number, line in enumerate(lines, 1):
         if not (text := line.lstrip("\ufeff").strip()):
             continue
@@ -83,7 +86,7 @@ def _objects(source: Passes[str], lines: Iterator[str]) -> Iterator[tuple[int, d
     source.report("skipped %s left blank", blank)
 
 
-def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def _make_object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     record = dict(pairs)
     if len(record) < len(pairs):
         keys = [key for key, _ in pairs]
@@ -98,13 +101,13 @@ def _cell(value: object) -> str:
         return str(value)
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
         return "|".join(map(_cell, value))
-    return _spell(value)
+    return _json_text(value)
 
 
-def _spell(value: object) -> str:
-    """JSON text again. `json.dumps` alone would put the numbers in quotes."""
+def _json_text(value: object) -> str:
+    """Write a value as JSON again. `json.dumps` alone would put the numbers in quotes."""
     if isinstance(value, list):
-        return "[" + ", ".join(map(_spell, value)) + "]"
+        return "[" + ", ".join(map(_json_text, value)) + "]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_spell(key)}: {_spell(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{_json_text(key)}: {_json_text(item)}" for key, item in value.items()) + "}"
     return str(value) if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import BLOCK, Member, check_expansion
-from retriever.io.tables.decoding import row_size_error
-from retriever.io.tables.headers import listed, locate
+from retriever.io.rereadable import Rereadable
+from retriever.io.spool import seekable
+from retriever.io.streams import row_size_error
+from retriever.io.tables.headers import locate, quote_names
 from retriever.io.tables.model import Column, Row, Stream
-from retriever.io.tables.passes import Passes
-from retriever.io.tables.spool import seekable
 from retriever.runtime import limits
 
 _ROWS_AT_ONCE = 512
@@ -27,7 +27,7 @@ INT96 = b"retriever.int96"
 
 
 def read_parquet(member: Member, columns: Sequence[Column]) -> Stream:
-    """A row's line is its number."""
+    """Open a Parquet file as a table of text cells. A row's line is its number."""
     with _opened(member) as file:
         schema = file.schema_arrow
         # Other programs' metadata lists the columns too, and Spark would see only those.
@@ -38,12 +38,14 @@ def read_parquet(member: Member, columns: Sequence[Column]) -> Stream:
     positions = locate(member.name, header, columns)
     for role, at in positions.items():
         if role == "text" and pa.types.is_nested(schema.types[at]):
-            raise RetrieverError(f"{member.name}: {listed([header[at]])} holds lists or records. Give each text a row.")
-    rows = Passes(member.name, lambda _: _rows(member))
-    return Stream(header, rows, positions, Originals(member, schema.with_metadata(kept)))
+            raise RetrieverError(
+                f"{member.name}: {quote_names([header[at]])} holds lists or records. Give each text a row."
+            )
+    rows = Rereadable(member.name, lambda _: _rows(member))
+    return Stream(header, rows, positions, _TypedRows(member, schema.with_metadata(kept)))
 
 
-class Originals:
+class _TypedRows:
     """The file's rows in their own types, handed out in order."""
 
     def __init__(self, member: Member, schema: pa.Schema) -> None:
@@ -51,7 +53,7 @@ class Originals:
         self._ready: list[pa.RecordBatch] = []
 
     def bounded(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """For a reader that keeps all the rows: a few bytes of Parquet can stand for any number of them."""
+        """Guard a reader that keeps all the rows, since a few bytes of Parquet can stand for any number of them."""
         with seekable(self._member) as stream:
             stored, expanded = stream.seek(0, os.SEEK_END) / self._member.packed, 0
         for row in rows:
@@ -60,15 +62,16 @@ class Originals:
             yield row
 
     def take(self, repeats: Sequence[int]) -> pa.Table:
-        """The next rows, each as often as `repeats` says."""
+        """Return the next rows, each as often as `repeats` says."""
         while sum(map(len, self._ready)) < len(repeats) and (batch := next(self._batches, None)) is not None:
             self._ready.append(batch)
         table = pa.Table.from_batches(self._ready, self._schema)
         self._ready = table.slice(len(repeats)).to_batches()
-        return repeated(table.slice(0, len(repeats)), repeats)
+        return repeat_rows(table.slice(0, len(repeats)), repeats)
 
 
-def repeated(table: pa.Table, repeats: Sequence[int]) -> pa.Table:
+def repeat_rows(table: pa.Table, repeats: Sequence[int]) -> pa.Table:
+    """Repeat each row of `table` as many times as `repeats` says, which is at least once."""
     if sum(repeats) == len(repeats):
         return table
     try:
@@ -118,8 +121,9 @@ def _rows(member: Member) -> Iterator[Row]:
                 columns.append(_texts(column))
             except (pa.ArrowException, ValueError, OverflowError) as error:
                 raise RetrieverError(
-                    f"{member.name}, lines {line + 1} to {line + len(batch)}: a value of {listed([name])} is damaged "
-                    "or out of range, as a date outside the years 1 to 9999 is. Mend it, or export that column as text."
+                    f"{member.name}, lines {line + 1} to {line + len(batch)}: a value of {quote_names([name])} is "
+                    "damaged or out of range, as a date outside the years 1 to 9999 is. Mend it, or export that column "
+                    "as text."
                 ) from error
         for cells in zip(*columns, strict=True):
             line += 1
@@ -136,7 +140,7 @@ def _texts(column: pa.Array) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    """Spelled as in the other formats: a whole number has no ".0", a time is ISO 8601, a list is joined by "|"."""
+    """Spell a value as the other formats do: no ".0" on a whole number, ISO 8601 times, lists joined by "|"."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
@@ -155,7 +159,7 @@ def _text(value: Any) -> str:
 
 
 def _bytes_text(value: bytes) -> str:
-    """Older programs store text as bare bytes."""
+    """Show binary as UTF-8 text, which is how older programs store strings, or else in hexadecimal."""
     try:
         return value.hex() if b"\0" in value else value.decode()
     except UnicodeDecodeError:

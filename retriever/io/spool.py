@@ -1,4 +1,4 @@
-"""Bytes that are put aside to be read again, in a file with no name, which no crash can leave behind."""
+"""Keep bytes to read again in a file with no name, which no crash can leave behind."""
 
 import io
 import os
@@ -16,6 +16,8 @@ _IN_MEMORY = 2**22
 
 
 class Spool:
+    """Bytes that are written once and then read many times. Past 4 MB they move from memory to `folder`."""
+
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         place = str(folder) if folder else None
@@ -27,7 +29,7 @@ class Spool:
             self._file.write(data)
 
     def open(self) -> IO[bytes]:
-        """A reader with a position of its own. Nothing may be written after this."""
+        """Return a reader with a position of its own. Nothing may be written after this."""
         with self._writing():
             self._file.flush()
         return view(self._file, 0, owner=self)
@@ -46,7 +48,7 @@ def _discard(file: IO[bytes]) -> None:
 
 
 def view(file: IO[bytes], start: int, owner: object = None) -> IO[bytes]:
-    """`file` from `start` on, as a stream whose moving and closing do not disturb others. It keeps `owner` alive."""
+    """Return `file` from `start` on, as a stream that can be moved and closed by itself. It keeps `owner` alive."""
     return io.BufferedReader(_View(file, start, owner), BLOCK)
 
 
@@ -76,7 +78,7 @@ class _View(io.RawIOBase):
 
 @contextmanager
 def seekable(member: Member) -> Iterator[IO[bytes]]:
-    """Its bytes for a reader that jumps about, which gzip does not allow and a zip archive makes slow."""
+    """Open a file for a reader that seeks. A compressed file is unpacked first, since seeking in it is slow."""
     with member.open() as stream:
         if stream.seekable() and member.packed == 1:
             yield stream

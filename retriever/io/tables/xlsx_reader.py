@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
 
@@ -19,14 +19,13 @@ from openpyxl.utils import get_column_letter
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
+from retriever.io.rereadable import LineTally, Rereadable
+from retriever.io.spool import Spool, seekable
+from retriever.io.streams import row_size_error
 from retriever.io.tables import layout
-from retriever.io.tables.decoding import row_size_error
-from retriever.io.tables.headers import listed
-from retriever.io.tables.layout import extent
+from retriever.io.tables.headers import quote_names
+from retriever.io.tables.layout import filled_width
 from retriever.io.tables.model import Column, Row, Stream
-from retriever.io.tables.numbered import fits, numbered_table
-from retriever.io.tables.passes import Passes, Tally
-from retriever.io.tables.spool import Spool, seekable
 from retriever.runtime import limits
 
 logger = logging.getLogger(__name__)
@@ -37,30 +36,30 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, Value
 
 @dataclass
 class _Sheet:
-    """A sheet's rows. They are put aside, as reading them again would take ten times as long."""
+    """A sheet's rows, copied to a spool, since parsing the workbook again would take ten times as long."""
 
     rows: Spool = field(default_factory=Spool)
     margin: int = 2**31  # The number of empty columns on the left.
     width: int = 0
-    unsaved: Tally = field(default_factory=Tally)
+    unsaved: LineTally = field(default_factory=LineTally)
 
     def add(self, row: Row, formulas: list[int]) -> None:
         self.rows.write(json.dumps([row.line, row.cells, formulas]).encode() + b"\n")
         self.margin = min(self.margin, next((at for at, cell in enumerate(row.cells) if cell.strip()), self.margin))
-        self.width = max(self.width, extent(row))
+        self.width = max(self.width, filled_width(row))
         if formulas:
             self.unsaved.add(row.line)
 
     def __iter__(self) -> Iterator[Row]:
-        for line, cells, _ in map(json.loads, self.rows.open()):
-            yield Row(line, (*cells, *("",) * self.width)[: self.width])
+        return (Row(line, tuple(cells)).resized(self.width) for line, cells, _ in map(json.loads, self.rows.open()))
 
     def formulas(self) -> Iterator[tuple[int, int]]:
-        """The line and the position of each formula with no saved result."""
+        """Yield the line and the position of each formula with no saved result."""
         return ((line, at) for line, _, places in map(json.loads, self.rows.open()) for at in places)
 
 
 def read_workbook(member: Member, columns: Sequence[Column], title: str | None, headed: bool | None) -> Stream:
+    """Read the sheet named or numbered `title`, or else the only sheet that has `columns`."""
     name, sheet = member.name, _Sheet()
     with seekable(member) as first, seekable(member) as second, warnings.catch_warnings():
         # They are about styles and extensions that would be lost on saving, and nothing is saved.
@@ -80,8 +79,14 @@ def read_workbook(member: Member, columns: Sequence[Column], title: str | None, 
     if not sheet.width:
         raise RetrieverError(f"{name}: the sheet {chosen.title!r} is empty. Choose another with --sheet.")
 
-    table, margin = _tabulate(name, sheet, columns, headed)
-    if sheet.unsaved.count and (top := next(table.rows.survey(), None)):
+    rows, margin = Rereadable.of(name, sheet), sheet.margin
+    if layout.numbers_fit(list(islice(filter(filled_width, rows), 1)), columns):
+        table, margin = layout.numbered_table(rows, columns, headed), 0
+    else:
+        # A blank row has no cells, like a blank line: sheets often end in rows that are merely formatted.
+        rows = rows.through(lambda each: (Row(row.line, row.cells[margin:] if any(row.cells) else ()) for row in each))
+        table = layout.table_or_list(rows, columns, tabular=True, width=sheet.width - margin)
+    if sheet.unsaved.count and (top := next(table.rows.preview(), None)):
         for line, position in sheet.formulas():
             if line >= top.line and position - margin in table.positions.values():
                 raise RetrieverError(
@@ -98,20 +103,20 @@ def _choose_sheet(name: str, sheets: Sequence[Any], columns: Sequence[Column], t
         if not named and title.isdecimal() and 1 <= int(title) <= len(sheets):
             return sheets[int(title) - 1]
         if not named:
-            titles = listed(sheet.title for sheet in sheets)
+            titles = quote_names(sheet.title for sheet in sheets)
             raise RetrieverError(
                 f"{name} has no sheet {title!r}. "
                 f"Give --sheet one of {titles}, or give each file its own: FILE.xlsx#SHEET."
             )
         return named[0]
     samples = {sheet: _sample(sheet) for sheet in sheets}
-    filled = [sheet for sheet in sheets if any(map(extent, samples[sheet]))]
-    fitting = [sheet for sheet in filled if layout.find_heading(samples[sheet], columns, tabular=True)]
+    filled = [sheet for sheet in sheets if any(map(filled_width, samples[sheet]))]
+    fitting = [sheet for sheet in filled if layout.find_header(samples[sheet], columns, tabular=True)]
     candidates = fitting or filled or list(sheets[:1])
     candidates = [sheet for sheet in candidates if sheet.sheet_state == "visible"] or candidates
     if len(candidates) > 1:
         cause = "several sheets have" if fitting else "none of its sheets has"
-        titles = listed(sheet.title for sheet in candidates)
+        titles = quote_names(sheet.title for sheet in candidates)
         raise RetrieverError(f"{name}: {cause} the expected headers. Give --sheet one of {titles}.")
     if len(filled) > 1:
         logger.warning("%s: read only the sheet %r. Choose another with --sheet.", name, candidates[0].title)
@@ -120,12 +125,12 @@ def _choose_sheet(name: str, sheets: Sequence[Any], columns: Sequence[Column], t
 
 def _sample(sheet: Any) -> list[Row]:
     rows = [row for row, _ in islice(_read_rows(sheet), layout.SAMPLE_ROWS)]
-    width = max(map(extent, rows), default=0)
-    return [Row(row.line, (row.cells + ("",) * width)[:width]) for row in rows]
+    width = max(map(filled_width, rows), default=0)
+    return [row.resized(width) for row in rows]
 
 
 def _read_rows(sheet: Any) -> Iterator[tuple[Row, list[int]]]:
-    """Each row, and the places of its cells that are stored without a value: formatted blanks or unsaved formulas."""
+    """Yield each row with the positions of its cells that have no value: formatted blanks or unsaved formulas."""
     # Some programs record a wrong size, which would cut the table short.
     sheet.reset_dimensions()
     for line, cells in enumerate(sheet.iter_rows(), 1):
@@ -155,26 +160,8 @@ def _with_formulas(
             yield Row(row.line, tuple(formulas.get(at, cell) for at, cell in enumerate(row.cells))), list(formulas)
 
 
-def _tabulate(name: str, sheet: _Sheet, columns: Sequence[Column], headed: bool | None) -> tuple[Stream, int]:
-    """The table, and the number of empty columns to its left."""
-    rows, margin = Passes.of(name, sheet), sheet.margin
-    if fits(list(islice(filter(extent, rows), 1)), columns):
-        return numbered_table(rows, columns, headed), 0
-    # A blank row has no cells, like a blank line: sheets often end in rows that are merely formatted.
-    rows = rows.through(lambda each: (replace(row, cells=row.cells[margin:] if any(row.cells) else ()) for row in each))
-    top = list(islice(rows, layout.SAMPLE_ROWS))
-    if heading := layout.find_heading(top, columns, tabular=True):
-        return layout.headed_table(rows, heading.row.line, columns, top), margin
-    column = layout.list_column(columns)
-    if column is None or sheet.width - margin > 1:
-        if not any(map(extent, top)):
-            raise RetrieverError(f"{name} has only empty cells in its first rows. Put the header at the top.")
-        raise layout.no_header_error(name, top, columns)
-    logger.warning("%s has no known header, so every row, the first too, is read as a %s.", name, column.role)
-    return layout.list_table(rows, column), margin
-
-
 def _cell_text(cell: Any) -> str:
+    """Spell a cell as text. Dates are ISO 8601, and codes keep the zeros that their format shows."""
     value = cell.value
     if value is None:
         return ""

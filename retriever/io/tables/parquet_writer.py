@@ -3,22 +3,20 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from retriever.io.tables.cells import encode, flatten
-from retriever.io.tables.lines import distinct_keys
+from retriever.io.tables.cells import distinct_keys, encode, flatten
 from retriever.io.tables.model import Batch, Cell
-from retriever.io.tables.parquet import INT96
+from retriever.io.tables.parquet_reader import INT96
 
 _GROUP_ROWS = 2**15
 _GROUP_BYTES = 2**24
 
 
 def arrow_table(header: Sequence[str], batch: Batch, kinds: Sequence[type] | None) -> pa.Table:
-    """Without `kinds`, each column's cells tell its type."""
+    """Turn a batch into an Arrow table. Without `kinds`, each column's type is inferred from its cells."""
     columns = list(zip(*batch.rows, strict=True)) or [()] * len(header)
     kinds = kinds or [_kind(cells) for cells in columns]
     table = pa.table({}) if batch.originals is None else batch.originals
@@ -42,20 +40,21 @@ def _array(cells: Sequence[Cell], kind: type) -> pa.Array:
 
 
 def parquet_blocks(header: Sequence[str], batches: Iterable[Batch], kinds: Sequence[type] | None) -> Iterator[bytes]:
-    """The file, a row group at a time. There must be a batch, if only an empty one."""
+    """Yield the file's bytes, a row group at a time. There must be a batch, if only an empty one."""
     tables = (arrow_table(header, batch, kinds) for batch in batches)
-    first, sink = next(tables), _Sink()
+    first, sink = next(tables), io.BytesIO()
     metadata = dict(first.schema.metadata or {})
     int96 = metadata.pop(INT96, None) is not None
     schema = first.schema.with_metadata(metadata)
     with pq.ParquetWriter(sink, schema, use_deprecated_int96_timestamps=int96, write_page_checksum=True) as writer:
-        for group in _groups(chain([first], tables)):
+        for group in _row_groups(chain([first], tables)):
             writer.write_table(group)
-            yield sink.drain()
-    yield sink.drain()
+            yield sink.getvalue()
+            sink.truncate(sink.seek(0))  # The writer keeps count of its position by itself.
+    yield sink.getvalue()
 
 
-def _groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     rows = size = 0
     for table in tables:
@@ -66,19 +65,3 @@ def _groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
             held, rows, size = [], 0, 0
     if rows:
         yield pa.concat_tables(held)
-
-
-class _Sink(io.RawIOBase):
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._parts.append(bytes(data))
-        return len(self._parts[-1])
-
-    def drain(self) -> bytes:
-        data, self._parts = b"".join(self._parts), []
-        return data

@@ -13,8 +13,7 @@ import xlsxwriter  # type: ignore[import-untyped]
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import BLOCK
-from retriever.io.tables.cells import encode, flatten
-from retriever.io.tables.lines import FORMULA_STARTS
+from retriever.io.tables.cells import FORMULA_STARTS, encode, flatten
 from retriever.io.tables.model import Cell
 
 MOST_ROWS = 1_048_576
@@ -25,7 +24,7 @@ _WIDEST_COLUMN = 60
 
 
 def workbook_blocks(header: Sequence[str], rows: Iterable[Sequence[Cell]], scratch: Path | None) -> Iterator[bytes]:
-    """Without a `scratch` folder it is built in memory, so that no patient's text is left in the temporary folder."""
+    """Yield the workbook's bytes. With no `scratch` folder it is built in memory, to leave no patient's text behind."""
     if len(header) > _MOST_COLUMNS:
         raise _limit_error(f"a sheet holds at most {_MOST_COLUMNS:,} columns")
     settings = {"constant_memory": True, "tmpdir": str(scratch)} if scratch else {"in_memory": True}
