@@ -17,7 +17,7 @@ _ALWAYS_CHECKED_BYTES = 512 * 2**20
 
 def checksum(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()
 
 
 def damaged(root: Path, cause: str) -> RetrieverError:
