@@ -1,27 +1,27 @@
 import pytest
 
-from retriever import Normalizer
 from retriever.batch import chunks
+from retriever.engine.engine import Engine
 
 
 @pytest.fixture
 def asked(monkeypatch):
-    """Chunks of three rows, and a list of those that reach the normalizer. Ctrl-C is pressed once it has `stop_at`."""
+    """Chunks of three rows, and a list of those that reach the engine. Ctrl-C is pressed once it has `stop_at`."""
 
     class Asked(list):
         stop_at = None
 
-    seen, normalize = Asked(), Normalizer.normalize
+    seen, normalize = Asked(), Engine.normalize
 
-    def watched(self, texts, **options):
+    def watched(self, texts, options):
         if not texts:
-            return normalize(self, texts, **options)
+            return normalize(self, texts, options)
         if len(seen) == seen.stop_at:
             seen.stop_at = None
             raise KeyboardInterrupt
         seen.append(list(texts))
-        return normalize(self, texts, **options)
+        return normalize(self, texts, options)
 
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 3)
-    monkeypatch.setattr(Normalizer, "normalize", watched)
+    monkeypatch.setattr(Engine, "normalize", watched)
     return seen

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from retriever import Normalizer
 from retriever.batch import journal
 from retriever.batch.journal import workspace
+from retriever.engine.engine import Engine
 from retriever.io.tables import Column, read_table, writing, xlsx_writer
 
 TEXTS = ["rash", "cold", "weak knees", "", "=hair loss", "rash", "tired", "café rash", "weakness", "cold hands"]
@@ -168,8 +168,8 @@ def test_too_many_rows_for_a_sheet_and_too_many_candidates_are_refused_before_an
 
 
 def test_an_input_that_changes_during_the_run_gives_no_output(normalize, monkeypatch):
-    load = Normalizer.load
-    monkeypatch.setattr(Normalizer, "load", lambda *given, **others: write_input(TEXTS[:5]) or load(*given, **others))
+    load = Engine.load
+    monkeypatch.setattr(Engine, "load", lambda *given, **others: write_input(TEXTS[:5]) or load(*given, **others))
     assert "changed while it was read" in normalize(status=2)
     assert files() == ["in.csv"]
 
