@@ -32,27 +32,29 @@ _COMMANDS = (
 )
 
 
-class _Mistake(click.ClickException):
+class _UserError(click.ClickException):
+    """A `RetrieverError` as click shows it, with no traceback."""
+
     exit_code = 2
 
 
-class _Messages(logging.Handler):
-    """A message logged with `once` would come again with each chunk or request, and is shown only the first time."""
+class _StderrHandler(logging.Handler):
+    """Shows log messages to the user. One that is logged with `once` is not repeated for each chunk or request."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[object] = set()
+        self._shown: set[object] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         if getattr(record, "once", False):
-            if record.msg in self._said:
+            if record.msg in self._shown:
                 return
-            self._said.add(record.msg)
+            self._shown.add(record.msg)
         say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
-def _end_quietly() -> NoReturn:
-    """The reader has had enough, as `head` does. The status is the one that shells report for any such program."""
+def _exit_on_closed_pipe() -> NoReturn:
+    """Exit quietly when the output's reader has gone, as `head` does, with the status of SIGPIPE."""
     for stream in (sys.stdout, sys.stderr):
         # Python flushes them once more as it exits.
         with suppress(OSError, ValueError):
@@ -60,7 +62,9 @@ def _end_quietly() -> NoReturn:
     raise click.exceptions.Exit(141)
 
 
-class _Group(click.Group):
+class _LazyGroup(click.Group):
+    """Imports a subcommand when it is used, and turns its log messages and errors into terminal output."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -71,16 +75,16 @@ class _Group(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        logger, handler = logging.getLogger("retriever"), _Messages()
+        logger, handler = logging.getLogger("retriever"), _StderrHandler()
         level = logger.level
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
         except RetrieverError as error:
-            raise _Mistake(str(error)) from error
+            raise _UserError(str(error)) from error
         except BrokenPipeError:
-            _end_quietly()
+            _exit_on_closed_pipe()
         finally:
             logger.removeHandler(handler)
             logger.setLevel(level)
@@ -92,7 +96,7 @@ class _Group(click.Group):
         return super().main(*args, **{"windows_expand_args": False, **kwargs})
 
 
-@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="term-retriever")
 def main() -> None:
     """Map free text to the concepts of an ontology.

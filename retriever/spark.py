@@ -37,12 +37,25 @@ _shipped: WeakKeyDictionary[SparkContext, dict[str, TemporaryDirectory[str]]] = 
 def normalize(
     frame: DataFrame, column: str, index: str | Path, *, top_k: int | None = None, **options: Any
 ) -> DataFrame:
-    """`frame` with the result columns of `retriever normalize` for the texts in `column`.
+    """Find the concept that each text in a column of a Spark DataFrame means.
 
-    `index` is an index folder on the driver. `options` are those of `Normalizer.normalize`. With `top_k`, each row is
-    repeated with a `rank`.
+    Args:
+        frame: A DataFrame of a classic session. Spark Connect cannot ship the index.
+        column: The name of the column with the texts.
+        index: An index folder on the driver. It is sent to the executors once.
+        top_k: If given, each row is repeated for its best `top_k` candidates, with a `rank`.
+        **options: Other options of `Normalizer.normalize`, such as `precision`.
+
+    Returns:
+        A lazy DataFrame with the columns of `frame`, followed by the result columns of `retriever normalize`.
+
+    The example needs a Spark session and an index:
+
+    >>> reports = spark.createDataFrame([("hair loss",)], ["verbatim"])  # doctest: +SKIP
+    >>> normalize(reports, "verbatim", "hpo.idx").first().concept_name  # doctest: +SKIP
+    'Alopecia'
     """
-    at = _position(frame, column)
+    at = _column_position(frame, column)
     if not isinstance(context := getattr(frame.sparkSession, "sparkContext", None), SparkContext):
         raise RetrieverError("Spark Connect has no SparkContext to ship the index with. Use a classic session.")
     request = Request({**options, "top_k": 1 if top_k is None else top_k}, None if top_k is None else "rows")
@@ -50,7 +63,7 @@ def normalize(
     engine = Engine.load(Path(index))
     request.answer(engine, [])
     columns = request.columns(engine)
-    archive = _ship(context, Path(index))
+    archive = _ship_index(context, Path(index))
 
     # mapInArrow looks columns up by name, which fails for a name with a dot and for one that occurs twice.
     plain = frame.toDF(*(f"c{number}" for number in range(len(frame.columns))))
@@ -63,11 +76,12 @@ def normalize(
     added = [types.StructField(f"r{number}", spark_types[kind]) for number, kind in enumerate(kinds_of(columns))]
     schema = types.StructType([*plain.schema.fields, *added])
     given = plain.withColumn("text", plain[at].cast("string"))
-    answered = given.mapInArrow(partial(_answer, archive, request, schema.names), schema)
+    answered = given.mapInArrow(partial(_answer_partition, archive, request, schema.names), schema)
     return answered.toDF(*merge_headers(frame.columns, columns.header))
 
 
-def _position(frame: DataFrame, column: str) -> int:
+def _column_position(frame: DataFrame, column: str) -> int:
+    """Find the column of texts by its exact name or, failing that, in any case."""
     names = frame.columns
     found = [at for at, name in enumerate(names) if name == column]
     found = found or [at for at, name in enumerate(names) if name.casefold() == str(column).casefold()]
@@ -79,8 +93,8 @@ def _position(frame: DataFrame, column: str) -> int:
     return found[0]
 
 
-def _ship(context: SparkContext, folder: Path) -> str:
-    """Send the index to the executors, unless they have it as it is now, and return its name there."""
+def _ship_index(context: SparkContext, folder: Path) -> str:
+    """Send the index to the executors, unless they have it as it is now, and return the archive's name."""
     sent = _shipped.setdefault(context, {})
 
     def pack(manifest: Manifest) -> tuple[str, TemporaryDirectory[str] | None]:
@@ -103,20 +117,20 @@ def _ship(context: SparkContext, folder: Path) -> str:
 
 
 @cache
-def _opened(folder: str) -> Engine:
-    """Spark reuses its worker processes, and this module stays imported in each."""
+def _cached_engine(folder: str) -> Engine:
+    """Open an index once in each worker process, which Spark reuses between tasks."""
     return Engine.load(Path(folder))
 
 
-def _answer(
+def _answer_partition(
     archive: str, request: Request, names: list[str], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """Runs in a worker, on one partition. The last column of a batch has the texts."""
+    """Answer one partition, in a worker. The last column of each batch holds the texts."""
     task, most, engine = TaskContext.get(), rows_at_once(request.options["top_k"]), None
     for batch in batches:
         if engine is None:
             limit_threads(task.cpus() if task else 1)
-            engine = _opened(SparkFiles.get(archive))
+            engine = _cached_engine(SparkFiles.get(archive))
         kinds = kinds_of(request.columns(engine))
         for start in range(0, len(batch), most):
             table = pa.Table.from_batches([batch.slice(start, most)])

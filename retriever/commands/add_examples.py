@@ -32,9 +32,5 @@ def command(
     examples = read_examples([*files, *more], layout)
     change = Engine.withdraw_examples if withdraw else Engine.add_examples
     count = Engine.update(index, device, lambda engine: change(engine, examples))
-    done = (
-        "Withdrew %s from %s. Their text stays in the folder until it is built again."
-        if withdraw
-        else "Added %s to %s."
-    )
-    logger.info(done, counted(count, "example"), index)
+    withdrew = "Withdrew %s from %s. Their text stays in the folder until it is built again."
+    logger.info(withdrew if withdraw else "Added %s to %s.", counted(count, "example"), index)

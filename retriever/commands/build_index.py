@@ -11,8 +11,8 @@ from retriever.encoders.stored import DTYPES
 from retriever.engine.building import BuildOptions, Inputs, build_in
 from retriever.engine.summary import contents_line
 from retriever.io.store import check_target, read_manifest
-from retriever.ontology.readers.detection import read_ontology
-from retriever.ontology.readers.options import Reading
+from retriever.ontology.ontology import read_ontology
+from retriever.ontology.readers.options import ReaderOptions
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 @options.device
 @options.overwrite
 @options.layout("text", "label", "document")
-@ontology_options.reading
+@ontology_options.reader_options
 def command(
     ontology: str,
     output: Path,
@@ -44,7 +44,7 @@ def command(
     device: str,
     overwrite: bool,
     layout: Layout,
-    reading: Reading,
+    reader_options: ReaderOptions,
 ) -> None:
     """Index an ontology and any coded examples.
 
@@ -53,6 +53,6 @@ def command(
     """
     check_target(output, overwrite=overwrite)
     examples = read_examples(example_files, layout)
-    inputs = Inputs.of(read_ontology(ontology, reading), examples, BuildOptions(model, pooling, dtype, search, device))
-    build_in(output, inputs, overwrite=overwrite)
+    building = BuildOptions(model, pooling, dtype, search, device)
+    build_in(output, Inputs.of(read_ontology(ontology, reader_options), examples, building), overwrite=overwrite)
     logger.info("Wrote %s: %s.", output, contents_line(read_manifest(output).about))

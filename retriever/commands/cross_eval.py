@@ -17,7 +17,7 @@ from retriever.eval.report.from_grid import report_of_grid
 from retriever.eval.report.page import write_report
 from retriever.eval.systems import make_systems
 from retriever.io.tables import Output, write_table
-from retriever.ontology.readers.options import Reading
+from retriever.ontology.readers.options import ReaderOptions
 from retriever.training.job import STRATEGIES
 
 logger = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
 @options.report
 @recipe_options.device
 @options.layout("text", "label", "document")
-@ontology_options.reading
+@ontology_options.reader_options
 def command(
     ontology: str,
     datasets: tuple[str, ...],
@@ -108,7 +108,7 @@ def command(
     report: str | None,
     device: str,
     layout: Layout,
-    reading: Reading,
+    reader_options: ReaderOptions,
 ) -> None:
     """Train on each dataset and test on every dataset.
 
@@ -119,7 +119,7 @@ def command(
     files = [rows[0].file for split in splits for rows in (split.train, split.test)]
     path, form = plan_comparison(output, "json" if as_json else format_, [ontology, *pretrain_on, *files])
     page = options.plan_report(report, files, path)
-    main, further = ontology_options.read_ontologies(ontology, pretrain_on, reading)
+    main, further = ontology_options.read_ontologies(ontology, pretrain_on, reader_options)
     systems = make_systems(models, pooling, named, strategies)
     if baseline > len(systems):
         raise click.UsageError(f"--baseline must be a system's number, from 1 to {len(systems)}. See --dry-run.")
@@ -127,15 +127,10 @@ def command(
     grid = Grid(main, further, splits, systems, work, device, folds, test_sample)
     cells = grid.cells()
     if dry_run:
-        rows = [
-            [
-                *_names(cell),
-                ", ".join(dict.fromkeys(t.dataset for t in cell.results)),
-                "to do" if cell.missing else "done",
-                str(cell.folder),
-            ]
-            for cell in cells
-        ]
+        rows = []
+        for cell in cells:
+            tests = ", ".join(dict.fromkeys(test.dataset for test in cell.results))
+            rows.append([*_names(cell), tests, "to do" if cell.missing else "done", str(cell.folder)])
         write_table(Output(None, "table"), [*_CELL_COLUMNS, "tests", "state", "folder"], rows)
         return
     for number, cell in enumerate(cells, 1):
@@ -148,5 +143,6 @@ def command(
 
 
 def _names(cell: Cell) -> list[str]:
+    """Give a cell's values for _CELL_COLUMNS."""
     system = cell.system
     return [str(system.number), system.model, system.recipe_name, system.strategy, cell.split.dataset, cell.split.name]

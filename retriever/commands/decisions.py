@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from retriever.commands import options
-from retriever.datasets.decision_table import decision_table
+from retriever.datasets.decisions import decision_table
 from retriever.io.tables import plan_output, write_table
 
 

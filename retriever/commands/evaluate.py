@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from retriever.commands import ontology_options, options
+from retriever.commands import options
 from retriever.datasets.table import Layout, examples_of, read_coded, read_examples
 from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
@@ -32,11 +32,7 @@ _TITLES = {"overall": "overall", "in": "IN", "out": "OUT", "new_text": "new text
 @click.option("--predictions", metavar="FILE", help="Write every row with its gold label, answer and subset.")
 @options.report
 @options.as_json
-@options.precision
-@options.ranker
-@options.sources
-@options.constrained
-@ontology_options.restriction
+@options.query
 @options.device
 @options.layout("text", "label", "document")
 def command(
@@ -46,11 +42,7 @@ def command(
     predictions: str | None,
     report: str | None,
     as_json: bool,
-    precision: float,
-    ranker: str | None,
-    sources: frozenset[str],
-    constrained: bool | None,
-    restrict: dict[str, tuple[str, ...]],
+    query: options.Values,
     device: str,
     layout: Layout,
 ) -> None:
@@ -69,12 +61,9 @@ def command(
     examples = examples_of(table)
     if engine.bundle.learned_from(examples):
         logger.warning("The index has learned from %s, so these scores say nothing of new texts.", table.name)
-    asked = QueryOptions.of(
-        sources=sources, ranker=ranker, precision=precision, constrained=constrained, restrict=restrict
-    )
-    judged = judge(engine, examples, asked, train=seen)
-    scores = full_scores(judged, precision)
-    click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(_lines(scores)))
+    judged = judge(engine, examples, QueryOptions.of(**query), train=seen)
+    scores = full_scores(judged, query["precision"])
+    click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(_score_lines(scores)))
     if destination:
         details = engine.detail_columns
         rows = (
@@ -86,12 +75,13 @@ def command(
         from retriever.eval.report.content import report_of_evaluation
         from retriever.eval.report.page import write_report
 
-        shown = {"ranker": ranker, "sources": ", ".join(sorted(sources)), "constrained": constrained}
-        shown |= {kind: ", ".join(values) for kind, values in restrict.items() if values}
+        shown = {"ranker": query["ranker"], "sources": ", ".join(query["sources"]), "constrained": query["constrained"]}
+        shown |= {kind: ", ".join(values) for kind, values in query["restrict"].items() if values}
         write_report(report_of_evaluation(engine, Path(table.name).name, judged, seen, shown), page)
 
 
-def _lines(scores: Mapping[str, Any]) -> Iterator[str]:
+def _score_lines(scores: Mapping[str, Any]) -> Iterator[str]:
+    """Lay out the scores for a terminal."""
     titles = ("accuracy", "accuracy@5", f"MRR@{DEPTH}", "macro F1")
     yield f"{'':<8}{'n':>9}" + "".join(f"{title:>12}" for title in titles) + "   accuracy's 95% interval"
     for subset, title in _TITLES.items():
@@ -105,16 +95,17 @@ def _lines(scores: Mapping[str, Any]) -> Iterator[str]:
     if calibration:
         yield ""
         yield f"auto at --precision {auto['wanted_precision']:g}: {counted(auto['n'], 'row')}"
-        yield f"  coverage           {_ranged(auto, 'coverage')}"
-        yield f"  precision          {_ranged(auto, 'precision')}"
+        yield f"  coverage           {_with_interval(auto, 'coverage')}"
+        yield f"  precision          {_with_interval(auto, 'precision')}"
         if llt:
-            yield f"  precision of LLTs  {_ranged(llt, 'precision')}"
-        yield f"calibration error    {_ranged(calibration, 'error', '.3f')}"
+            yield f"  precision of LLTs  {_with_interval(llt, 'precision')}"
+        yield f"calibration error    {_with_interval(calibration, 'error', '.3f')}"
     if llt:
-        yield f"accuracy of LLTs     {_ranged(llt, 'accuracy')}"
+        yield f"accuracy of LLTs     {_with_interval(llt, 'accuracy')}"
 
 
-def _ranged(scores: Mapping[str, Any], name: str, form: str = ".1%") -> str:
+def _with_interval(scores: Mapping[str, Any], name: str, form: str = ".1%") -> str:
+    """Format a score with its 95% interval."""
     if scores[name] is None:
         return "-"
     low, high = scores[f"{name}_interval"]

@@ -4,10 +4,29 @@ from pathlib import Path
 
 import click
 
-from retriever.commands import export_options, options
+from retriever.commands import options
 from retriever.datasets.table import Layout
 from retriever.exchange.coded import read_coded_file
 from retriever.exchange.export import STANDARDS, Export
+
+
+def _export_of(values: options.Values) -> Export | None:
+    chosen = [values.pop(name) for name in ("include_auto", "code_column", "source_vocabulary")]
+    if values["format_"] in STANDARDS:
+        return Export(values["format_"], *chosen)
+    if any(chosen):
+        raise click.UsageError(f"These options belong to an export. Give --format {' or '.join(STANDARDS)}.")
+    return None
+
+
+# `normalize` has these options too. The command receives `export`, which is None unless the format is a standard.
+export_options = options.option_group(
+    "export",
+    _export_of,
+    click.option("--include-auto", is_flag=True, help="Export the auto rows too, and no_match as unmappable."),
+    click.option("--code-column", metavar="NAME", help="For sssom and omop: the column with the source codes."),
+    click.option("--source-vocabulary", metavar="NAME", help="For sssom and omop: what those codes are called."),
+)
 
 
 @click.command("export")
@@ -15,7 +34,7 @@ from retriever.exchange.export import STANDARDS, Export
 @options.index
 @click.option("--format", "format_", required=True, type=click.Choice(STANDARDS), help="omop is SOURCE_TO_CONCEPT_MAP.")
 @options.table_output
-@export_options.export
+@export_options
 @options.layout("text", "label")
 def command(file: str, index: Path | None, format_: str, output: str | None, export: Export, layout: Layout) -> None:
     """Write a reviewed file as SSSOM, for OMOP or for SDTM.

@@ -11,7 +11,8 @@ from retriever.batch.answering import Request
 from retriever.batch.chunks import Input
 from retriever.batch.inputs import open_input
 from retriever.batch.run import Run
-from retriever.commands import export_options, ontology_options, options
+from retriever.commands import options
+from retriever.commands.export import export_options
 from retriever.datasets.example import as_text
 from retriever.datasets.table import Layout, text_columns
 from retriever.exchange.export import STANDARDS, Export
@@ -32,14 +33,10 @@ logger = logging.getLogger(__name__)
     type=click.Choice([*FORMATS, *STANDARDS]),
     help="The last three are exports.  [default: table on a terminal, tsv in a pipe]",
 )
-@export_options.export
+@export_options
 @click.option("--top-k", type=click.IntRange(1, MAX_TOP_K), metavar="K", help="List the K best concepts for each text.")
-@options.precision
 @click.option("--split-composites", is_flag=True, help='Give a numbered row for each finding of "nausea and vomiting".')
-@options.ranker
-@options.sources
-@options.constrained
-@ontology_options.restriction
+@options.query
 @options.device
 @options.layout("text")
 def command(
@@ -50,12 +47,8 @@ def command(
     format_: str | None,
     export: Export | None,
     top_k: int | None,
-    precision: float,
     split_composites: bool,
-    ranker: str | None,
-    sources: frozenset[str],
-    constrained: bool | None,
-    restrict: dict[str, tuple[str, ...]],
+    query: options.Values,
     device: str,
     layout: Layout,
 ) -> None:
@@ -70,18 +63,10 @@ def command(
         raise click.UsageError("--code-column needs a table. Give one with --input.")
     columns = text_columns(layout, export.code_column if export else None)
     rows = Input(_of_arguments(texts) if texts else open_input(source or "-", columns, layout.options, destination))
-    engine, identity = options.open_identified(index, device)
+    engine, identity = options.open_index_with_state(index, device)
     if export:
         export.check(engine.ontology)
-    asked = {
-        "top_k": top_k or 1,
-        "sources": sorted(sources),
-        "ranker": ranker,
-        "precision": precision,
-        "split_composites": split_composites,
-        "constrained": constrained,
-        "restrict": restrict,
-    }
+    asked = query | {"top_k": top_k or 1, "split_composites": split_composites}
     candidates = None if top_k is None or export else "nested" if destination.format == "jsonl" else "rows"
     run = Run(rows, engine, Request(asked, candidates), identity)
     run.write(destination, export)
@@ -90,6 +75,7 @@ def command(
 
 
 def _of_arguments(texts: tuple[str, ...]) -> Stream:
+    """Make a table of the texts that were given as arguments."""
     if len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113 (it never raises)
         logger.warning("The argument is taken as a text. To read the file of that name, put --input before it.")
     rows = [Row(number, (as_text(text, "A text"),)) for number, text in enumerate(texts, 1)]

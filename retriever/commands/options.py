@@ -20,6 +20,7 @@ from retriever.ranking.calibration import DEFAULT_PRECISION
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+Values = dict[str, Any]  # The values of a command's options, by parameter name.
 
 FOLDER = click.Path(path_type=Path)
 
@@ -31,7 +32,6 @@ device = click.option(
     metavar="DEVICE",
     help="cpu, cuda, cuda:N, mps, or auto for a GPU if there is one.",
 )
-ranker = click.option("--ranker", type=click.Choice(RANKERS), help="How candidates are ordered.  [default: learned]")
 precision = click.option(
     "--precision",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -40,18 +40,7 @@ precision = click.option(
     metavar="P",
     help="The share of auto answers that must be right.",
 )
-constrained = click.option(
-    "--constrained/--unconstrained",
-    default=None,
-    help="Whether a generative head can write only concepts' names.  [default: as it was trained]",
-)
 own_index = click.option("--index", required=True, type=FOLDER, metavar="DIR", help="The index folder to change.")
-sources = click.option(
-    "--sources",
-    metavar="LIST",
-    callback=lambda _context, _parameter, value: check_sources(value),
-    help="Search only some entries: any of name,synonym,example.  [default: all]",
-)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 examples = click.option(
     "--examples", "example_files", multiple=True, metavar="FILE", help="A table of coded texts. May be repeated."
@@ -79,53 +68,98 @@ table_format = click.option(
 report = click.option("--report", metavar="FILE.html", help="Also write a page of charts, which quotes some texts.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the index that is there.")
 
-_COLUMN_HELP = {"text": "the texts", "label": "the gold labels", "document": "the documents' ids"}
+_COLUMN_OPTIONS = {
+    role: click.option(f"--{role}-column", metavar="NAME", help=f"The column with {what}, or its number.")
+    for role, what in {"text": "the texts", "label": "the gold labels", "document": "the documents' ids"}.items()
+}
+_TABLE_OPTIONS = (
+    click.option("--header/--no-header", default=None, help="Whether a table that is read by numbers has a header."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
+    click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8, UTF-16 or cp1252."),
+    click.option(
+        "--delimiter", metavar="CHAR", help="A character, 'tab', or 'none' for plain lines.  [default: detected]"
+    ),
+)
+_RESTRICTIONS = {
+    "subtree": "this term and those below it",
+    "class": "this OMOP class, UMLS semantic type or primary SOC",
+    "domain": "this OMOP domain",
+    "vocabulary": "this OMOP vocabulary or UMLS source",
+}
 
 
 def layout(*roles: str) -> Decorator:
-    """Add the options for reading tables with these columns, and pass them on as one `layout`."""
-    added = [
-        *(
-            click.option(
-                f"--{role}-column", metavar="NAME", help=f"The column with {_COLUMN_HELP[role]}, or its number."
-            )
-            for role in roles
-        ),
-        click.option(
-            "--header/--no-header", default=None, help="Whether a table that is read by numbers has a header."
-        ),
-        click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
-        click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8, UTF-16 or cp1252."),
-        click.option(
-            "--delimiter", metavar="CHAR", help="A character, 'tab', or 'none' for plain lines.  [default: detected]"
-        ),
-    ]
+    """Add the options for reading tables with columns of these roles, and pass them on as one `layout`."""
+
+    def build(values: Values) -> Layout:
+        columns = {f"{role}_column": values.pop(f"{role}_column") for role in roles}
+        table = TableOptions(*(values.pop(name) for name in ("sheet", "encoding", "delimiter", "header")))
+        chosen = [*columns.values(), values.get("name_column")]
+        if table.header is False and not any(column and column.isdecimal() for column in chosen):
+            raise click.UsageError("With --no-header, choose the columns by number, as in --text-column 1.")
+        return Layout(table, **columns)
+
+    return option_group("layout", build, *(_COLUMN_OPTIONS[role] for role in roles), *_TABLE_OPTIONS)
+
+
+def option_group(name: str, build: Callable[[Values], object], *options: Decorator) -> Decorator:
+    """Make a decorator that adds several options to a command, which receives them as the one argument `name`.
+
+    `build` makes that argument. It is given the values of all options, and pops those that it stands for.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def bundled(**values: Any) -> Any:
-            columns = {f"{role}_column": values.pop(f"{role}_column") for role in roles}
-            table = TableOptions(*(values.pop(name) for name in ("sheet", "encoding", "delimiter", "header")))
-            chosen = [*columns.values(), values.get("name_column")]
-            if table.header is False and not any(column and column.isdecimal() for column in chosen):
-                raise click.UsageError("With --no-header, choose the columns by number, as in --text-column 1.")
-            return command(layout=Layout(table, **columns), **values)
+        def grouped(**values: Any) -> Any:
+            values[name] = build(values)
+            return command(**values)
 
-        return with_options(added, bundled)
+        return with_options(options, grouped)
 
     return decorate
 
 
 def with_options(options: Sequence[Decorator], command: Command) -> Command:
+    """Apply option decorators so that the help lists them in this order."""
     return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
 
 
+def _query_arguments(values: Values) -> Values:
+    restrict = {"restrict": {kind: values.pop(kind) for kind in _RESTRICTIONS}}
+    return {name: values.pop(name) for name in ("sources", "ranker", "precision", "constrained")} | restrict
+
+
+# The command receives `query`, which holds keyword arguments for `QueryOptions.of`.
+query = option_group(
+    "query",
+    _query_arguments,
+    precision,
+    click.option("--ranker", type=click.Choice(RANKERS), help="How candidates are ordered.  [default: learned]"),
+    click.option(
+        "--sources",
+        metavar="LIST",
+        callback=lambda _context, _parameter, value: sorted(check_sources(value)),
+        help="Search only some entries: any of name,synonym,example.  [default: all]",
+    ),
+    click.option(
+        "--constrained/--unconstrained",
+        default=None,
+        help="Whether a generative head can write only concepts' names.  [default: as it was trained]",
+    ),
+    *(
+        click.option(f"--{kind}", multiple=True, metavar="NAME", help=f"Answer only with {text}. May be repeated.")
+        for kind, text in _RESTRICTIONS.items()
+    ),
+)
+
+
 def open_index(folder: Path | None, device: str) -> Engine:
+    """Open an index folder, or the built-in HPO index if `folder` is None."""
     return load_builtin(device) if folder is None else Engine.load(folder, device=device)
 
 
-def open_identified(folder: Path | None, device: str) -> tuple[Engine, object]:
-    """The index, and a record of it that differs after any change."""
+def open_index_with_state(folder: Path | None, device: str) -> tuple[Engine, object]:
+    """Open an index, and give with it a value that changes whenever the index or the device does."""
     if folder is None:
         engine, manifest = load_builtin(device), read_manifest(builtin_folder())
     else:
@@ -134,6 +168,7 @@ def open_identified(folder: Path | None, device: str) -> tuple[Engine, object]:
 
 
 def plan_report(report: str | None, inputs: Sequence[str | Path], other_output: Path | None) -> Path | None:
+    """Check the value of --report, and give its path. It may replace neither an input nor the other output."""
     if report is None:
         return None
     if not report.lower().endswith((".html", ".htm")):
@@ -144,7 +179,7 @@ def plan_report(report: str | None, inputs: Sequence[str | Path], other_output: 
 
 
 def index_files(folder: Path | None) -> list[Path]:
-    """Inputs too, which no output may replace."""
+    """List an index's files, so that no output is allowed to replace one."""
     if folder is None:
         return []
     parts = read_manifest(folder).parts.values()

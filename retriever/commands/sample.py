@@ -15,8 +15,8 @@ from retriever.errors import RetrieverError
 from retriever.io.tables import plan_output, write_table
 from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
-from retriever.ontology.readers.detection import read_ontology
-from retriever.ontology.readers.options import Reading
+from retriever.ontology.ontology import read_ontology
+from retriever.ontology.readers.options import ReaderOptions
 from retriever.training.job import find_start
 
 
@@ -30,7 +30,7 @@ from retriever.training.job import find_start
 @options.table_output
 @options.table_format
 @options.layout("text", "label", "document")
-@ontology_options.reading
+@ontology_options.reader_options
 def command(
     ontology: str,
     example_files: tuple[str, ...],
@@ -41,7 +41,7 @@ def command(
     output: str | None,
     format_: str | None,
     layout: Layout,
-    reading: Reading,
+    reader_options: ReaderOptions,
 ) -> None:
     """Write one epoch of training samples as a table.
 
@@ -53,7 +53,7 @@ def command(
     stage = strategy or ("ft" if example_files else "op")
     if stage == "ft" and not example_files:
         raise RetrieverError("Samples for fine-tuning need --examples.")
-    concepts = read_ontology(ontology, reading)
+    concepts = read_ontology(ontology, reader_options)
     coded = code_examples(read_examples(example_files, layout), Labels(concepts))
     corpus = Corpus(concepts, (Item(fold(example.text), example.concept_id) for example in coded))
     encoder = find_start(recipe).open(device) if recipe.negatives == "mined" else None

@@ -13,8 +13,8 @@ from retriever.errors import RetrieverError
 from retriever.eval.split_files import check_empty, warn_of_leakage, write_splits
 from retriever.io.tables import Output, write_table
 from retriever.ontology.labels import Labels
-from retriever.ontology.readers.detection import read_ontology
-from retriever.ontology.readers.options import Reading
+from retriever.ontology.ontology import read_ontology
+from retriever.ontology.readers.options import ReaderOptions
 
 _PLAN = SplitPlan()
 
@@ -42,7 +42,7 @@ _PLAN = SplitPlan()
 @click.option("--ontology", metavar="ONTOLOGY", help="Take labels as its concepts, so that an LLT counts as its PT.")
 @options.as_json
 @options.layout("text", "label", "document")
-@ontology_options.reading
+@ontology_options.reader_options
 def command(
     file: str,
     output: Path,
@@ -53,7 +53,7 @@ def command(
     ontology: str | None,
     as_json: bool,
     layout: Layout,
-    reading: Reading,
+    reader_options: ReaderOptions,
 ) -> None:
     """Split a table of coded texts for training and testing.
 
@@ -64,7 +64,7 @@ def command(
     if not table.rows:
         raise RetrieverError(f"{table.name} has a header but no rows.")
     examples, plan = examples_of(table), SplitPlan(splits, test_share, disjoint, seed)
-    concepts = concepts_of(examples, Labels(read_ontology(ontology, reading)) if ontology else None)
+    concepts = concepts_of(examples, Labels(read_ontology(ontology, reader_options)) if ontology else None)
     drawn = split_rows(examples, concepts, plan)
     write_splits(table, drawn, output)
     counts = {name: figures(examples, concepts, sides) for name, sides in drawn.items()}

@@ -11,7 +11,7 @@ from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
 from retriever.engine.summary import contents_line
 from retriever.io.store import read_manifest
-from retriever.ontology.readers.options import Reading
+from retriever.ontology.readers.options import ReaderOptions
 from retriever.training.job import STRATEGIES, Job, find_start
 
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ logger = logging.getLogger(__name__)
 @recipe_options.device
 @options.overwrite
 @options.layout("text", "label", "document")
-@ontology_options.reading
+@ontology_options.reader_options
 def command(
     ontology: str,
     output: Path,
@@ -64,7 +64,7 @@ def command(
     device: str,
     overwrite: bool,
     layout: Layout,
-    reading: Reading,
+    reader_options: ReaderOptions,
 ) -> None:
     """Train a model and build an index with it.
 
@@ -74,7 +74,7 @@ def command(
     if os.environ.get("RANK", "0") != "0":
         logging.getLogger("retriever").setLevel(logging.ERROR)
     examples = read_examples(example_files, layout)
-    main, further = ontology_options.read_ontologies(ontology, pretrain_on, reading)
+    main, further = ontology_options.read_ontologies(ontology, pretrain_on, reader_options)
     job = Job(main, examples, further, find_start(recipe), recipe, strategy)
 
     from retriever.training.run import RunOptions, train

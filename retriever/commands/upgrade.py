@@ -10,13 +10,13 @@ from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout
 from retriever.engine.building import BuildOptions, Inputs, build
 from retriever.engine.engine import Engine
+from retriever.exchange.changes import Releases
 from retriever.exchange.coded import read_coded_file
 from retriever.exchange.upgrade import upgrade
 from retriever.io.store import is_index
 from retriever.io.tables import plan_output, write_table
-from retriever.ontology.changes import Releases
-from retriever.ontology.readers.detection import read_ontology
-from retriever.ontology.readers.options import Reading
+from retriever.ontology.ontology import read_ontology
+from retriever.ontology.readers.options import ReaderOptions
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 @options.model
 @options.device
 @options.layout("text", "label")
-@ontology_options.reading
+@ontology_options.reader_options
 def command(
     file: str,
     release: str | None,
@@ -46,7 +46,7 @@ def command(
     model: str,
     device: str,
     layout: Layout,
-    reading: Reading,
+    reader_options: ReaderOptions,
 ) -> None:
     """Move a coded file to a new release.
 
@@ -59,9 +59,9 @@ def command(
     destination = plan_output(output, None, inputs) if output else None
     coded = read_coded_file(file, layout)
     opened = Engine.load(index, device=device) if index else None
-    new = opened.ontology if opened else read_ontology(release or "", reading)
+    new = opened.ontology if opened else read_ontology(release or "", reader_options)
     if old:
-        before = Engine.load(Path(old)).ontology if is_index(Path(old)) else read_ontology(old, reading)
+        before = Engine.load(Path(old)).ontology if is_index(Path(old)) else read_ontology(old, reader_options)
     elif not {"name", "llt_name"} & coded.table.positions.keys():
         logger.warning("%s has codes but no names, so renamed and moved terms cannot be told. Give --old.", file)
     releases = Releases(new, before if old else None)
@@ -69,10 +69,10 @@ def command(
     upgraded = upgrade(coded, releases, lambda: opened or Engine(build(Inputs.of(new, [], building))), top_k)
     if destination:
         write_table(destination, upgraded.header, upgraded.rows)
-    summary, aside = upgraded.summary(), bool(destination and destination.path is None)
+    summary, to_stderr = upgraded.summary(), bool(destination and destination.path is None)
     if as_json:
-        click.echo(json.dumps(summary, indent=2), err=aside)
+        click.echo(json.dumps(summary, indent=2), err=to_stderr)
         return
     for status, own in summary.items():
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in own["reasons"].items())
-        click.echo(f"{status:<10}{own['rows']:>9,}   {reasons}".rstrip(), err=aside)
+        click.echo(f"{status:<10}{own['rows']:>9,}   {reasons}".rstrip(), err=to_stderr)

@@ -1,1 +1,1 @@
-"""Coded examples: reading them, and tying their labels to an ontology."""
+"""Coded examples: reading them from tables, corpora and decision logs, resolving their labels, and splitting them."""

@@ -23,32 +23,36 @@ _NORMALIZATION = re.compile(r"N\w+\s+\S+\s+(T\w+)\s+(\S+)")
 
 
 def brat_rows(name: str, members: Sequence[Member], beside: Sequence[Member], encoding: str | None) -> list[Row]:
-    """A document's text is sought among `members` and then `beside` them. A row's line is its number among all."""
-    homes: dict[PurePosixPath, list[Member]] = defaultdict(list)
+    """Make a row for each mention in the .ann files among `members`.
+
+    A document's .txt file is sought among `members`, and then `beside` them. Rows are numbered through all files, in
+    place of line numbers.
+    """
+    folders: dict[PurePosixPath, list[Member]] = defaultdict(list)
     for member in members:
         if member.key.endswith(".ann"):
-            homes[member.path.parent].append(member)
-    chosen = [home for home in homes if home.name.lower() == "meddra"] or list(homes)
+            folders[member.path.parent].append(member)
+    chosen = [folder for folder in folders if folder.name.lower() == "meddra"] or list(folders)
     if len(chosen) > 1:
         raise RetrieverError(f"{name} has several folders of .ann files: {listed(chosen)}. Name one of them.")
-    if len(homes) > 1:
+    if len(folders) > 1:
         logger.info("%s: reading the codes in %s. For another set, name its folder.", name, chosen[0])
     texts = {member.path.stem: member for member in (*beside, *members) if member.key.endswith(".txt")}
     rows, lines = [], count(1)
-    for member in homes[chosen[0]]:
+    for member in folders[chosen[0]]:
         document = member.path.stem
         defined = definitions(read_text(texts[document], encoding).content) if document in texts else {}
         rows += [
             Row(next(lines), (document, span, kind, mention, expanded(mention, defined), concepts))
             for span, kind, mention, concepts in _mentions(read_text(member, encoding))
         ]
-    if lacking := sum(member.path.stem not in texts for member in homes[chosen[0]]):
+    if lacking := sum(member.path.stem not in texts for member in folders[chosen[0]]):
         logger.warning("%s: no .txt file for %s, whose abbreviations stay.", name, counted(lacking, "document"))
     return rows
 
 
 def _mentions(text: Text) -> Iterator[tuple[str, str, str, str]]:
-    """Each one's span, type, text and concepts."""
+    """Yield the span, type, text and concepts of each mention in one .ann file."""
     found, references = [], defaultdict(list)
     for number, raw in enumerate(text.content.split("\n"), 1):
         line = raw.strip()

@@ -1,4 +1,4 @@
-"""Tie examples to an ontology's concepts, and report every one that cannot be."""
+"""Resolve examples' labels to an ontology's concepts, and report every example for which that fails."""
 
 import logging
 import re
@@ -22,7 +22,7 @@ _MOST_LABEL_CHARACTERS = 80
 
 @dataclass(frozen=True, slots=True)
 class Coded:
-    """One text of an example with one of its concepts. `code` is the lower-level code, if the label gave one."""
+    """One text of an example, paired with one of its concepts. `code` is the LLT's code, if the label gave one."""
 
     text: str
     concept_id: str
@@ -32,7 +32,7 @@ class Coded:
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """One of an example's labels. `place` counts the "|" before it."""
+    """One of an example's labels, with its concept if it has one. `place` is the number of "|" before the label."""
 
     text: str
     target: Target | None
@@ -40,12 +40,12 @@ class Label:
 
     @property
     def key(self) -> str:
-        """Its concept's id or, failing that, itself."""
+        """The id of the label's concept, or the label itself if it names none."""
         return self.target.concept_id if self.target else self.text
 
 
 def parts_of(text: str) -> list[str]:
-    """The parts of a composite mention.
+    """Split a composite mention into its parts.
 
     >>> parts_of("breast cancer|ovarian cancer"), parts_of("|")
     (['breast cancer', 'ovarian cancer'], ['|'])
@@ -54,7 +54,7 @@ def parts_of(text: str) -> list[str]:
 
 
 def resolve_labels(examples: Sequence[Example], labels: Labels, *, fate: str) -> list[list[Label]]:
-    """Each example's labels with their targets. `fate` tells the user what becomes of those that have none."""
+    """Resolve each example's labels, and warn of unknown ones. `fate` tells the user what becomes of those."""
     resolved = [_resolve(example.label.strip(), labels) for example in examples]
     unknown: dict[str, list[Example]] = defaultdict(list)
     replaced = []
@@ -78,12 +78,12 @@ def resolve_labels(examples: Sequence[Example], labels: Labels, *, fate: str) ->
 
 
 def label_keys(example: Example, labels: Labels) -> set[str]:
-    """An example's concepts, with no word about labels that are unknown."""
+    """Give the `Label.key` of each of an example's labels, without warning of unknown ones."""
     return {label.key for label in _resolve(example.label.strip(), labels)}
 
 
 def concepts_of(examples: Sequence[Example], labels: Labels | None) -> list[frozenset[str]]:
-    """Each example's concepts. A label that no ontology explains stands for itself."""
+    """Give the ids of each example's concepts. A label that is unknown, or any if `labels` is None, is its own id."""
     if labels is None:
         return [frozenset(filter(None, map(fold, _JOINS.split(example.label)))) for example in examples]
     return [
@@ -92,7 +92,7 @@ def concepts_of(examples: Sequence[Example], labels: Labels | None) -> list[froz
 
 
 def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
-    """The examples as texts of concepts. A composite mention gives its nth part to its nth label."""
+    """Pair each usable example's text with its concepts. A composite mention's nth part goes with its nth label."""
     coded, no_text, no_label, uneven = [], [], [], []
     for example, found in zip(examples, resolve_labels(examples, labels, fate="left out"), strict=True):
         parts = parts_of(example.text) if len(found) > 1 else [example.text]
@@ -110,15 +110,19 @@ def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
     report(uneven, "left out for having more parts than labels, or fewer")
     if examples and not coded:
         raise RetrieverError("No example has both a text and a label. Check --text-column and --label-column.")
-    return _settle_codes(coded)
+    return _keep_codes_of_llt_files(coded)
 
 
 def is_lower_level(named: Target | Coded) -> bool:
-    """A PT's code and name are also an LLT's. They mean that LLT only in a file with a label for which this holds."""
+    """Tell whether a label names an LLT other than the one that repeats its PT."""
     return named.code not in ("", named.concept_id)
 
 
-def _settle_codes(examples: Sequence[Coded]) -> list[Coded]:
+def _keep_codes_of_llt_files(examples: Sequence[Coded]) -> list[Coded]:
+    """Give LLT codes to the examples of files that are coded to LLTs, and to no others.
+
+    A PT's code and name are also an LLT's, so they mean that LLT only in a file where some label is lower-level.
+    """
     lower_level = {coded.example.file for coded in examples if is_lower_level(coded)}
     return [
         replace(coded, code=(coded.code or coded.concept_id) if coded.example.file in lower_level else "")
@@ -127,11 +131,13 @@ def _settle_codes(examples: Sequence[Coded]) -> list[Coded]:
 
 
 def report(examples: Sequence[Example], what: str) -> None:
+    """Warn about these examples, if there are any, by file and line. `what` says what happened to them."""
     if examples:
-        logger.warning("%s %s (%s).", counted(len(examples), "example"), what, _places(examples))
+        logger.warning("%s %s (%s).", counted(len(examples), "example"), what, _locations(examples))
 
 
 def _resolve(text: str, labels: Labels) -> list[Label]:
+    """Split a cell into its labels, and resolve each."""
     if whole := labels.resolve(text):
         return [Label(text, whole)]
     found = []
@@ -149,7 +155,7 @@ def _resolve(text: str, labels: Labels) -> list[Label]:
 def _list_unknown(unknown: dict[str, list[Example]], labels: Labels) -> str:
     commonest = sorted(unknown, key=lambda label: -len(unknown[label]))[:_MOST_LABELS_LISTED]
     lines = [
-        f"  {_places(unknown[label])}: {label[:_MOST_LABEL_CHARACTERS]!r} {labels.explain(label)}"
+        f"  {_locations(unknown[label])}: {label[:_MOST_LABEL_CHARACTERS]!r} {labels.explain(label)}"
         for label in commonest
     ]
     if len(unknown) > len(commonest):
@@ -157,7 +163,7 @@ def _list_unknown(unknown: dict[str, list[Example]], labels: Labels) -> str:
     return "\n".join(lines)
 
 
-def _places(examples: Sequence[Example]) -> str:
+def _locations(examples: Sequence[Example]) -> str:
     lines: dict[str, list[int]] = defaultdict(list)
     for example in examples:
         lines[example.file].append(example.line)

@@ -1,11 +1,10 @@
-"""Tell a corpus's format, and give it as a table with a row for each mention."""
+"""Detect a corpus's format, and open the corpus as a table with a row for each mention."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from retriever.datasets import brat, pubtator
-from retriever.datasets.decision_table import decision_table
-from retriever.datasets.decisions import SQLITE
+from retriever.datasets.decisions import SQLITE, decision_table
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member, members_of_folder, members_of_zip
 from retriever.io.streams import head_of
@@ -15,11 +14,12 @@ from retriever.io.tables.source import member_of, unpacked
 
 
 def read_corpus(source: str | Path | Member, columns: Sequence[Column], options: TableOptions) -> Table:
+    """Read a whole table, brat or PubTator corpus, or decision log, and locate `columns` in it."""
     return open_corpus(source, columns, options).whole()
 
 
 def open_corpus(source: str | Path | Member, columns: Sequence[Column], options: TableOptions) -> Stream:
-    """A table's rows are read as they are needed. The other formats are read whole."""
+    """Open what `read_corpus` reads. A table's rows are read as they are needed, and other formats at once."""
 
     def table(name: str, header: tuple[str, ...], rows: list[Row]) -> Stream:
         return Stream.of(Table(name, header, rows, locate(name, header, columns)))

@@ -1,4 +1,4 @@
-"""A text that someone has coded."""
+"""Examples, which are texts that someone has coded, and the checks on those that a caller passes in."""
 
 import hashlib
 import json
@@ -26,7 +26,7 @@ ExampleLike = Example | tuple[str, str] | tuple[str, str, str]
 
 
 def as_text(value: object, what: str) -> str:
-    """A string as it is, and the missing values of Python, numpy and pandas as an empty one."""
+    """Check that a value is a string. The missing values of Python, numpy and pandas become the empty string."""
     if isinstance(value, str):
         # Bytes that their encoding does not explain arrive as lone surrogates, which no file can hold.
         return value if value.isascii() else value.encode(errors="replace").decode()
@@ -40,6 +40,7 @@ def _is_missing(value: object) -> bool:
 
 
 def as_examples(given: Iterable[ExampleLike]) -> list[Example]:
+    """Check examples that are given as tuples, and number them for messages."""
     examples = []
     for number, item in enumerate(given, 1):
         if isinstance(item, Example):
@@ -56,7 +57,10 @@ def as_examples(given: Iterable[ExampleLike]) -> list[Example]:
 
 
 def digests(examples: Iterable[Example]) -> list[dict[str, str | int]]:
-    """Each file's name, rows, and a hash of its texts, labels and documents that saving it anew does not change."""
+    """Describe each file by its name, its number of rows and a hash.
+
+    The hash covers the texts, labels and documents, so saving the file again does not change it.
+    """
     by_file: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
     for example in examples:
         by_file[example.file].append((example.text, example.label, example.document))

@@ -14,10 +14,12 @@ _NO_CONCEPT = ("-1", "-", "")
 
 
 def is_pubtator(content: str) -> bool:
+    """Tell whether a file starts with a PubTator title line."""
     return re.match(r'\s*"?[^\s|]+\|t\|', content) is not None
 
 
 def pubtator_rows(text: Text) -> list[Row]:
+    """Make a row for each mention, with the abbreviations that its article defines written out in `text`."""
     passages: dict[str, list[str]] = defaultdict(list)
     mentions, relations = [], []
     for number, line in enumerate(text.content.split("\n"), 1):

@@ -20,7 +20,7 @@ Keys = Sequence[frozenset[str]]  # For each row, what must not occur on both sid
 
 @dataclass(frozen=True)
 class SplitPlan:
-    """The defaults are those of Portelli et al."""
+    """How many splits to draw, and how. The defaults are those of Portelli et al."""
 
     count: int = 3
     test_share: float = 0.4
@@ -30,7 +30,7 @@ class SplitPlan:
 
 @dataclass(frozen=True)
 class Sides:
-    """Rows by their places in the file."""
+    """The rows on each side of one split, by their positions in the file."""
 
     train: list[int]
     test: list[int]
@@ -38,21 +38,21 @@ class Sides:
 
 
 def split_rows(examples: Sequence[Example], concepts: Keys, plan: SplitPlan) -> dict[str, Sides]:
-    """The splits by name. They depend on the rows, and not on their order where each has a document."""
+    """Draw the splits, by name. If every row has a document, the order of the rows makes no difference."""
     documents = [example.document.strip() or f"\0{at}" for at, example in enumerate(examples)]
     keys = {
         "document": [frozenset[str]()] * len(examples),
-        "text": list(map(_texts, examples)),
+        "text": list(map(_folded_parts, examples)),
         "concept": concepts,
     }[plan.disjoint]
-    groups, splits = _linked(documents, keys), {}
+    groups, splits = _linked_groups(documents, keys), {}
     for number in range(plan.count):
         random = Random(f"{plan.seed} {number}")
-        tested = _draw(Counter(groups), plan.test_share, random)
+        tested = _draw_test_groups(Counter(groups), plan.test_share, random)
         sides: Sequence[bool | None] = [group in tested for group in groups]
-        if any(keys) and (miss := _miss(sides, plan.test_share)) > _TOLERANCE:
-            untangled = _untangled(documents, keys, plan.test_share, random)
-            sides = untangled if _miss(untangled, plan.test_share) < miss else sides
+        if any(keys) and (error := _share_error(sides, plan.test_share)) > _TOLERANCE:
+            by_keys = _split_by_keys(documents, keys, plan.test_share, random)
+            sides = by_keys if _share_error(by_keys, plan.test_share) < error else sides
         train, test, aside = ([at for at, own in enumerate(sides) if own is side] for side in (False, True, None))
         if not train or not test:
             raise RetrieverError(
@@ -64,9 +64,10 @@ def split_rows(examples: Sequence[Example], concepts: Keys, plan: SplitPlan) -> 
 
 
 def figures(examples: Sequence[Example], concepts: Keys, sides: Sides) -> dict[str, float]:
-    """Those of the paper's Table 1, and the share of test rows whose text is in training."""
+    """Count what Table 1 of Portelli et al. counts, and the share of test rows whose text is also in training."""
     trained, tested = (frozenset[str]().union(*(concepts[at] for at in rows)) for rows in (sides.train, sides.test))
-    texts = {text for at in sides.train for text in _texts(examples[at])}
+    texts = {text for at in sides.train for text in _folded_parts(examples[at])}
+    seen = sum(not texts.isdisjoint(_folded_parts(examples[at])) for at in sides.test)
     out = sum(not concepts[at] <= trained for at in sides.test)
     return {
         "train": len(sides.train),
@@ -78,16 +79,16 @@ def figures(examples: Sequence[Example], concepts: Keys, sides: Sides) -> dict[s
         "train_concepts": len(trained),
         "test_concepts": len(tested),
         "out_concepts": len(tested - trained),
-        "seen_text_share": sum(not texts.isdisjoint(_texts(examples[at])) for at in sides.test) / len(sides.test),
+        "seen_text_share": seen / len(sides.test),
     }
 
 
-def _texts(example: Example) -> frozenset[str]:
+def _folded_parts(example: Example) -> frozenset[str]:
     return frozenset(map(fold, parts_of(example.text)))
 
 
-def _linked(documents: Sequence[str], keys: Keys) -> list[str]:
-    """For each row, the first of the documents that shared keys chain to its own."""
+def _linked_groups(documents: Sequence[str], keys: Keys) -> list[str]:
+    """Give each row a group, named after its first document. Documents that share a key are in one group."""
     from scipy.cluster.hierarchy import DisjointSet
 
     linked: DisjointSet[Hashable] = DisjointSet([*documents, *((key,) for own in keys for key in own)])
@@ -100,13 +101,18 @@ def _linked(documents: Sequence[str], keys: Keys) -> list[str]:
     return [first[linked[document]] for document in documents]
 
 
-def _miss(sides: Sequence[bool | None], share: float) -> float:
+def _share_error(sides: Sequence[bool | None], share: float) -> float:
+    """Measure how far the share of test rows (True) is from `share`. Rows set aside (None) do not count."""
     test, train = sides.count(True), sides.count(False)
     return abs(test / (test + train) - share) if test and train else 1.0
 
 
-def _draw(sizes: Counter[str], share: float, random: Random) -> set[str]:
-    """Groups in random order, each taken if that brings the rows nearer to the share. A bad draw is repeated."""
+def _draw_test_groups(sizes: Counter[str], share: float, random: Random) -> set[str]:
+    """Draw the groups for testing.
+
+    They come in random order, and each is taken if that brings the rows nearer to the share. A draw that misses the
+    share is repeated.
+    """
     order, draws = sorted(sizes), []
     for _ in range(_DRAWS):
         random.shuffle(order)
@@ -121,13 +127,17 @@ def _draw(sizes: Counter[str], share: float, random: Random) -> set[str]:
     return min(draws, key=lambda draw: draw[0])[1]
 
 
-def _untangled(documents: Sequence[str], keys: Keys, share: float, random: Random) -> list[bool | None]:
-    """Where common keys chain most documents together: keys take sides, and documents follow most of their rows."""
-    tested = _draw(Counter(key for own in keys for key in own), share, random)
-    wishes = [{key in tested for key in own} for own in keys]
+def _split_by_keys(documents: Sequence[str], keys: Keys, share: float, random: Random) -> list[bool | None]:
+    """Split rows whose common keys link most documents into one group.
+
+    Each key gets a side, and each document follows most of its rows. The result is True for a test row, False for a
+    training row and None for one set aside.
+    """
+    tested = _draw_test_groups(Counter(key for own in keys for key in own), share, random)
+    key_sides = [{key in tested for key in own} for own in keys]
     rows: dict[str, Counter[bool]] = defaultdict(Counter)
-    for document, wish in zip(documents, wishes, strict=True):
-        rows[document].update(wish if len(wish) == 1 else ())
+    for document, row_sides in zip(documents, key_sides, strict=True):
+        rows[document].update(row_sides if len(row_sides) == 1 else ())
     order = sorted(rows)
     random.shuffle(order)
     order.sort(key=lambda document: rows[document][False] - rows[document][True])
@@ -138,4 +148,4 @@ def _untangled(documents: Sequence[str], keys: Keys, share: float, random: Rando
         in_test.add(document)
         test, train = test + rows[document][True], train - rows[document][False]
     sides = (document in in_test for document in documents)
-    return [side if wish <= {side} else None for side, wish in zip(sides, wishes, strict=True)]
+    return [side if row_sides <= {side} else None for side, row_sides in zip(sides, key_sides, strict=True)]

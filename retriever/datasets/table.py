@@ -21,7 +21,7 @@ _DOCUMENT = ("document_id", "doc", "doc_id", "samp_id", "pmid", "case_id", "repo
 
 @dataclass(frozen=True)
 class Layout:
-    """How to read a table of texts. What is left as None is detected."""
+    """How to read a table of texts. A column that is None is detected by its header."""
 
     options: TableOptions = TableOptions()  # noqa: RUF009 (it is frozen)
     text_column: str | None = None
@@ -30,26 +30,30 @@ class Layout:
 
     @property
     def text(self) -> Column:
+        """The column of texts, with the headers that it is known by."""
         return Column("text", _TEXT, self.text_column, "--text-column")
 
 
 def text_columns(layout: Layout, code_column: str | None = None) -> list[Column]:
-    """With the labels and the source codes only if their columns are named."""
+    """List the columns to find: the texts, and the labels and source codes only if their columns are named."""
     named = (("label", layout.label_column, "--label-column"), ("code", code_column, "--code-column"))
     return [layout.text, *(Column(role, (), name, option) for role, name, option in named if name)]
 
 
 def read_texts(source: str | Path, layout: Layout, code_column: str | None = None) -> Table:
+    """Read a table or corpus that needs no labels."""
     return read_corpus(source, text_columns(layout, code_column), layout.options)
 
 
 def read_coded(source: str | Path, layout: Layout) -> Table:
+    """Read a table or corpus with texts, labels and, if it has them, documents."""
     label = Column("concept", _LABEL, layout.label_column, "--label-column")
     document = Column("document", _DOCUMENT, layout.document_column, "--document-column", required=False)
     return read_corpus(source, [layout.text, label, document], layout.options)
 
 
 def examples_of(table: Table) -> list[Example]:
+    """Make an example of each row of a table from `read_coded`."""
     return [
         Example(table.cell(row, "text"), table.cell(row, "concept"), table.cell(row, "document"), table.name, row.line)
         for row in table.rows
@@ -57,6 +61,7 @@ def examples_of(table: Table) -> list[Example]:
 
 
 def read_examples(files: Iterable[str | Path], layout: Layout) -> list[Example]:
+    """Read the examples in these files. A file with the same rows as an earlier one is left out."""
     examples: list[Example] = []
     names: dict[frozenset[tuple[Example, int]], str] = {}
     for file in files:

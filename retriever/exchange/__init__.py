@@ -1,1 +1,1 @@
-"""Coded files on their way out: to the standards that other systems read, and to the next release."""
+"""Export coded files to the standards that other systems read, and upgrade them to a new release."""

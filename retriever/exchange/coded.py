@@ -1,4 +1,4 @@
-"""A coded file: what `normalize` wrote and someone reviewed, or any table of texts and their codes."""
+"""Read a coded file: what `normalize` wrote and someone reviewed, or any table of texts and their codes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,9 +8,9 @@ from pathlib import Path
 from retriever.datasets.reviewed import DECISIONS, bare_name, latest_column
 from retriever.datasets.table import Layout, read_texts
 from retriever.errors import RetrieverError
+from retriever.exchange.codings import Coding
 from retriever.io.tables import Row, Table
 from retriever.io.tables.headers import quote_names
-from retriever.ontology.codings import Coding
 
 # For each field of a Coding, the headers that may hold it. The first that is there counts.
 _CODING = {
@@ -25,13 +25,13 @@ _CODING = {
 }
 _TARGETS = ("maps_to", "maps_to_value")
 _OTHERS = ("decision", "confidence", *_TARGETS, "part", "part_text", "rank")
-# With these begin the columns that `normalize` and `upgrade` add.
-_OPENINGS = (["part", "parttext"], ["conceptid", "conceptname", "score"], ["upgradestatus"])
+# The columns that `normalize` and `upgrade` add begin with one of these runs of header keys.
+_FIRST_ADDED_COLUMNS = (["part", "parttext"], ["conceptid", "conceptname", "score"], ["upgradestatus"])
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A text, or a part of one, with what was decided for it."""
+    """A text, or one part of a composite text, with its coding and its decision."""
 
     row: Row
     text: str
@@ -43,27 +43,33 @@ class Finding:
 
     @property
     def keeps_targets(self) -> bool:
-        """Whether its ids are among its OMOP targets, and were not typed over by a list of others."""
+        """Whether the OMOP targets still apply: an id is among them, and no list of other ids was typed in."""
         ids, names = self.coding.label.split("|"), self.coding.name.split("|")
         return any(one.strip() in self.maps_to for one in ids) and len(ids) in (1, len(names))
 
 
 @dataclass(frozen=True)
 class CodedFile:
+    """A table whose rows are grouped by the input row that they were written for."""
+
     table: Table
     records: Sequence[Sequence[Finding]]  # For each row that was coded, its findings: several if it was split.
     added_from: int  # The position of the first column that is not the user's own.
 
 
 def read_coded_file(source: str | Path, layout: Layout, code_column: str | None = None) -> CodedFile:
+    """Read a table as a coded file."""
     return coded_file(read_texts(source, layout, code_column))
 
 
 def coded_file(table: Table) -> CodedFile:
-    """Ranks and parts find their row by its own cells, so the file may have been sorted or filtered."""
-    table = replace(table, positions={**_locate(table), **table.positions})
+    """Group a table's ranks and parts by their input row.
+
+    They are matched by the user's own cells, so the file may have been sorted or filtered.
+    """
+    table = replace(table, positions={**_locate_columns(table), **table.positions})
     names = list(map(bare_name, table.header))
-    starts = (at for at in range(len(names)) if any(names[at : at + len(own)] == own for own in _OPENINGS))
+    starts = (at for at in range(len(names)) if any(names[at : at + len(own)] == own for own in _FIRST_ADDED_COLUMNS))
     added_from = next(starts, table.positions.get("label", len(names)))
     records: dict[object, dict[int, dict[int, Finding]]] = defaultdict(lambda: defaultdict(dict))
     met = Counter[object]()
@@ -76,7 +82,8 @@ def coded_file(table: Table) -> CodedFile:
     return CodedFile(table, [_findings(table, parts) for parts in records.values()], added_from)
 
 
-def _locate(table: Table) -> dict[str, int]:
+def _locate_columns(table: Table) -> dict[str, int]:
+    """Find the positions of the coding and result columns, by role."""
     taken = [at for role, at in table.positions.items() if role != "label"]
     header = ["" if at in taken else name for at, name in enumerate(table.header)]
     wanted = {**_CODING, **{name: (name,) for name in _OTHERS}}
@@ -103,14 +110,16 @@ def _number(table: Table, row: Row, field: str) -> int:
 
 
 def _findings(table: Table, parts: dict[int, dict[int, Finding]]) -> list[Finding]:
-    findings = [_chosen(table, parts[part]) for part in sorted(parts)]
+    """Choose a finding for each part of one input row. If a part's row is missing, all are for review."""
+    findings = [_chosen_rank(table, parts[part]) for part in sorted(parts)]
     split = findings[0].text != table.cell(findings[0].row, "text").strip() and "part" in table.positions
     if sorted(parts) != list(range(1, len(parts) + 1)) or (split and len(parts) == 1):
         return [replace(finding, decision="review") for finding in findings]  # Some part's row is missing.
     return findings
 
 
-def _chosen(table: Table, ranks: dict[int, Finding]) -> Finding:
+def _chosen_rank(table: Table, ranks: dict[int, Finding]) -> Finding:
+    """Choose among one text's ranked candidates: all that were accepted, else an uncodable one, else the first."""
     candidates = [ranks[rank] for rank in sorted(ranks)]
     if len(accepted := [finding for finding in candidates if finding.decision == "accepted"]) > 1:
         cells = ("|".join(own) if any(own) else "" for own in zip(*(astuple(f.coding) for f in accepted), strict=True))

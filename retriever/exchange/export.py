@@ -1,4 +1,4 @@
-"""Write a coded file in one of the standards."""
+"""Write a coded file as SSSOM, as OMOP's SOURCE_TO_CONCEPT_MAP or as SDTM columns."""
 
 import logging
 from collections.abc import Iterable
@@ -19,13 +19,15 @@ STANDARDS = ("sssom", "omop", "sdtm")
 
 @dataclass(frozen=True)
 class Export:
+    """The options of an export. `standard` is one of STANDARDS."""
+
     standard: str
     include_auto: bool = False
     code_column: str | None = None
     source_vocabulary: str | None = None
 
     def plan(self, path: str | Path | None, inputs: Iterable[str | Path]) -> Output:
-        """SSSOM is TSV. The others take any format of table, by the extension."""
+        """Check the output's name. SSSOM is always TSV, and the others take a table format from the extension."""
         if self.standard == "sdtm" and (self.code_column or self.source_vocabulary):
             raise RetrieverError("The SDTM columns have no use for --code-column or --source-vocabulary.")
         if self.standard == "sssom":
@@ -35,12 +37,14 @@ class Export:
         return plan_output(path, "csv" if path in (None, "-") else None, inputs)
 
     def check(self, ontology: Ontology) -> None:
+        """Refuse an ontology or options that this standard cannot use."""
         if self.standard == "omop":
             source_to_concept.check(ontology, self.code_column, self.source_vocabulary)
         elif self.standard == "sdtm":
             sdtm.check(ontology)
 
     def write(self, coded: CodedFile, ontology: Ontology, output: Output) -> None:
+        """Write the rows that may be exported, and log how many were held back."""
         self.check(ontology)
         selection = select(coded, ontology, include_auto=self.include_auto)
         if self.standard == "sssom":
@@ -52,4 +56,4 @@ class Export:
         else:
             write_table(output, *sdtm.table_of(selection))
         hint = " --include-auto carries the auto rows too." if selection.held_back["auto"] else ""
-        logger.log(logging.INFO if selection.carried else logging.WARNING, "%s%s", selection.summary(), hint)
+        logger.log(logging.INFO if selection.exported else logging.WARNING, "%s%s", selection.summary(), hint)

@@ -1,14 +1,9 @@
 """OMOP's SOURCE_TO_CONCEPT_MAP, as of CDM 5.4."""
 
-import logging
-
 from retriever.errors import RetrieverError
-from retriever.exchange.selection import Selection, by_source
+from retriever.exchange.selection import Selection, by_source, warn_of_lines
 from retriever.io.tables import Cell
 from retriever.ontology.ontology import Ontology
-from retriever.runtime.messages import counted, on_lines
-
-logger = logging.getLogger(__name__)
 
 HEADER = (
     "source_code",
@@ -23,9 +18,14 @@ HEADER = (
 )
 _ALWAYS = ("1970-01-01", "2099-12-31", "")
 _LONGEST_CODE, _LONGEST_VOCABULARY, _LONGEST_DESCRIPTION = 50, 20, 255
+_VALUES_LEFT_OUT = (
+    "The table has no place for the 'Maps to value' of %s (%s): as a target, a relative's disease would become "
+    "the patient's. Your ETL must take it from the column maps_to_value."
+)
 
 
 def check(ontology: Ontology, code_column: str | None, vocabulary: str | None) -> None:
+    """Refuse an ontology other than OMOP's, and a missing or overlong option."""
     if not code_column or not vocabulary:
         lacking = ["--code-column"] * (not code_column) + ["--source-vocabulary"] * (not vocabulary)
         raise RetrieverError(f"SOURCE_TO_CONCEPT_MAP needs {' and '.join(lacking)}.")
@@ -38,25 +38,19 @@ def check(ontology: Ontology, code_column: str | None, vocabulary: str | None) -
 
 
 def rows_of(selection: Selection, vocabulary: str) -> list[list[Cell]]:
+    """Make a row for each target of each source code. An unmappable code gets concept 0."""
     table, cut, valued = selection.table, [], []
     rows: list[list[Cell]] = []
-    for code, carried in by_source(selection).items():
-        text, line = table.cell(carried.row, "text"), carried.row.line
+    for code, exported in by_source(selection).items():
+        text, line = table.cell(exported.row, "text"), exported.row.line
         if len(code) > _LONGEST_CODE:
             raise RetrieverError(f"{table.name}, line {line}: OMOP allows codes of up to {_LONGEST_CODE} characters.")
         cut += [line] * (len(text) > _LONGEST_DESCRIPTION)
-        valued += [line] * any(target.is_value for target in carried.targets)
-        concepts = [target.concept for target in carried.targets if not target.is_value]
+        valued += [line] * any(target.is_value for target in exported.targets)
+        concepts = [target.concept for target in exported.targets if not target.is_value]
         # Concept 0, "No matching concept", is of the vocabulary "None".
         targets = [(int(c.id), c.details.get("vocabulary_id", "None")) for c in concepts] or [(0, "None")]
         rows += [[code, 0, vocabulary, text[:_LONGEST_DESCRIPTION], *target, *_ALWAYS] for target in targets]
-    if cut:
-        logger.warning("Cut %s to OMOP's 255 characters (%s).", counted(len(cut), "description"), on_lines(cut))
-    if valued:
-        logger.warning(
-            "The table has no place for the 'Maps to value' of %s (%s): as a target, a relative's disease would become "
-            "the patient's. Your ETL must take it from the column maps_to_value.",
-            counted(len(valued), "code"),
-            on_lines(valued),
-        )
+    warn_of_lines(cut, "description", "Cut %s to OMOP's 255 characters (%s).")
+    warn_of_lines(valued, "code", _VALUES_LEFT_OUT)
     return rows

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from retriever.exchange.selection import Carried, Selection, Target, by_source
+from retriever.exchange.selection import ExportedConcept, ExportedRow, Selection, by_source
 from retriever.io.tables import Cell
 from retriever.ontology.concept import Origin
 from retriever.ontology.readers.terms import OBO
@@ -36,10 +36,13 @@ _LOCAL = "https://example.org/"
 
 
 class _Prefixes:
+    """Makes CURIEs, and collects the prefixes that they use for the curie_map."""
+
     def __init__(self) -> None:
         self.iris = dict(_STANDARD)
 
     def curie(self, name: str, iri: str, local: str) -> str:
+        """Make a CURIE under `iri`. A new IRI gets a free prefix that is based on `name`."""
         prefix = next((prefix for prefix, known in self.iris.items() if known == iri), None)
         if prefix is None:
             prefix = re.sub(r"^(?![A-Za-z])|[^A-Za-z0-9_.-]+", "_", name)
@@ -49,6 +52,7 @@ class _Prefixes:
         return f"{prefix}:{local}"
 
     def local(self, name: str, local: str) -> str:
+        """Make a CURIE for something that has no public IRI."""
         return self.curie(name, f"{_LOCAL}{quote(name, safe='')}/", quote(local, safe=""))
 
     def of_concept(self, concept_id: str, origin: Origin) -> str:
@@ -62,21 +66,18 @@ class _Prefixes:
 
 
 def mapping_set(selection: Selection, vocabulary: str | None) -> tuple[list[str], list[list[Cell]]]:
-    """The lines of metadata and the rows. A text with no source code is known by a hash of it."""
+    """Give the metadata lines and the rows. A text with no source code is identified by its hash."""
     table, origin, prefixes = selection.table, selection.ontology.origin, _Prefixes()
     rows: list[list[Cell]] = []
-    for key, carried in by_source(selection).items():
+    for key, exported in by_source(selection).items():
         code = key if "code" in table.positions else hashlib.sha256(key.encode()).hexdigest()[:16]
-        subject: list[Cell] = [
-            prefixes.local(vocabulary or "source", code),
-            " ".join(table.cell(carried.row, "text").split()),
-        ]
-        basis = _basis(carried)
-        for target in carried.targets:
+        subject = prefixes.local(vocabulary or "source", code), " ".join(table.cell(exported.row, "text").split())
+        justification = _justification(exported)
+        for target in exported.targets:
             concept = prefixes.of_concept(target.concept.id, origin)
-            rows.append([*subject, _predicate(target, carried.targets), concept, target.concept.name, *basis])
-        if not carried.targets:
-            rows.append([*subject, "skos:exactMatch", "sssom:NoTermFound", "", basis[0], None])
+            rows.append([*subject, _predicate(target, exported.targets), concept, target.concept.name, *justification])
+        if not exported.targets:
+            rows.append([*subject, "skos:exactMatch", "sssom:NoTermFound", "", justification[0], None])
     metadata = {
         "mapping_set_id": f"{_LOCAL}mappings/{uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(rows))}",
         "license": "https://w3id.org/sssom/license/unspecified",
@@ -85,20 +86,18 @@ def mapping_set(selection: Selection, vocabulary: str | None) -> tuple[list[str]
         **({"object_source_version": origin.release} if origin.release else {}),
     }
     # JSON's strings are YAML's too.
-    lines = [
-        "curie_map:",
-        *(f"  {json.dumps(prefix)}: {json.dumps(iri)}" for prefix, iri in sorted(prefixes.iris.items())),
-    ]
-    return [f"# {line}" for line in (*lines, *(f"{key}: {json.dumps(value)}" for key, value in metadata.items()))], rows
+    curies = [f"#   {json.dumps(prefix)}: {json.dumps(iri)}" for prefix, iri in sorted(prefixes.iris.items())]
+    return ["# curie_map:", *curies, *(f"# {key}: {json.dumps(value)}" for key, value in metadata.items())], rows
 
 
-def _predicate(target: Target, targets: Sequence[Target]) -> str:
-    """Each of several concepts covers only a part of the text."""
+def _predicate(target: ExportedConcept, targets: Sequence[ExportedConcept]) -> str:
+    """Choose the SKOS predicate. With several concepts, each is broader than the text, since it covers a part."""
     return "skos:relatedMatch" if target.is_value else "skos:exactMatch" if len(targets) == 1 else "skos:broadMatch"
 
 
-def _basis(carried: Carried) -> list[Cell]:
-    if carried.reviewed:
+def _justification(exported: ExportedRow) -> list[Cell]:
+    """Give the cells mapping_justification and confidence."""
+    if exported.reviewed:
         return ["semapv:ManualMappingCuration", None]
-    share = re.fullmatch(r"0[.,]\d+|1([.,]0+)?", carried.confidence)
+    share = re.fullmatch(r"0[.,]\d+|1([.,]0+)?", exported.confidence)
     return ["semapv:CompositeMatching", float(share[0].replace(",", ".")) if share else None]

@@ -1,39 +1,44 @@
 """Carry a coded file over to a new release, row by row."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from retriever.datasets.decisions import joined
-from retriever.engine.details import detail_columns, llt_details, target_details
+from retriever.datasets.decisions import join_concepts
+from retriever.engine.details import detail_columns, target_details
 from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
+from retriever.exchange.changes import STATUSES, Change, Releases
 from retriever.exchange.coded import CodedFile, Finding
+from retriever.exchange.codings import concept_columns
 from retriever.io.tables import Cell, merge_headers
 from retriever.language.folding import fold
-from retriever.ontology.changes import STATUSES, Change, Releases
-from retriever.ontology.labels import Target
 from retriever.ontology.ontology import Ontology
 
 
 @dataclass(frozen=True)
 class Upgraded:
+    """The table that an upgrade writes, with the change to each of its rows."""
+
     header: list[str]
     rows: list[list[Cell]]
     changes: list[Change]
 
     def summary(self) -> dict[str, dict[str, Any]]:
-        """For each status, its rows and how many of them have each reason."""
-        return {
-            status: {"rows": len(own), "reasons": dict(Counter(r for change in own for r in change.reasons))}
-            for status in STATUSES
-            for own in [[change for change in self.changes if change.status == status]]
-        }
+        """Count the rows of each status, and how many of them have each reason."""
+        rows = Counter(change.status for change in self.changes)
+        reasons = {status: Counter[str]() for status in STATUSES}
+        for change in self.changes:
+            reasons[change.status].update(change.reasons)
+        return {status: {"rows": rows[status], "reasons": reasons[status]} for status in STATUSES}
 
 
 def upgrade(coded: CodedFile, releases: Releases, engine: Callable[[], Engine], top_k: int) -> Upgraded:
-    """The new release's `engine` is asked for only if some row needs fresh candidates."""
+    """Add each finding's status and its coding in the new release.
+
+    `engine` opens or builds that release's index, and is called only if some row needs fresh candidates.
+    """
     new, findings = releases.new, [finding for record in coded.records for finding in record]
     changes = [_change(finding, releases) for finding in findings]
     asked = [finding.text for finding, change in zip(findings, changes, strict=True) if change.status == "review"]
@@ -51,18 +56,20 @@ def upgrade(coded: CodedFile, releases: Releases, engine: Callable[[], Engine], 
             ids = list(dict.fromkeys((*change.suggestions, *found)))[: max(top_k, len(change.suggestions))]
             cells |= {"decision": "review", "candidates": ids, "candidate_names": [new[i].name for i in ids]}
         else:
-            cells |= {"decision": decision, **_columns(new, change.targets)}
-            if _maps_together(finding, releases.new) and change.targets:
+            chosen = [(new[target.concept_id], target.code) for target in change.targets]
+            cells |= {"decision": decision, **join_concepts([concept_columns(c, c.llt(code)) for c, code in chosen])}
+            if _stands_for_all_targets(finding, releases.new) and change.targets:
                 cells |= target_details(new.term, finding.maps_to, finding.maps_to_value)
         rows.append([*finding.row.cells, *(cells.get(column) for column in added)])
     return Upgraded(merge_headers(coded.table.header, added), rows, changes)
 
 
 def _change(finding: Finding, releases: Releases) -> Change:
+    """Find a finding's change. It is for review if its name now maps to other OMOP targets."""
     if finding.decision in ("uncodable", "no_match"):
         return releases.change(finding.text, None)
     change, new = releases.change(finding.text, finding.coding), releases.new
-    if change.status == "review" or not _maps_together(finding, new):
+    if change.status == "review" or not _stands_for_all_targets(finding, new):
         return change
     targets, values = set(finding.maps_to), set(finding.maps_to_value)
     ids = tuple(target.concept_id for target in change.targets)
@@ -72,18 +79,8 @@ def _change(finding: Finding, releases: Releases) -> Change:
     return change
 
 
-def _maps_together(finding: Finding, new: Ontology) -> bool:
-    """Whether the row stands for all its OMOP targets. It does not if another of them was typed over its id."""
+def _stands_for_all_targets(finding: Finding, new: Ontology) -> bool:
+    """Tell whether a row means all its OMOP targets. It does not if a reviewer typed one of them over its id."""
     label, name = finding.coding.label, fold(finding.coding.name)
     others = (new[i].name for i in finding.maps_to if i != label and i in new)
     return finding.keeps_targets and name not in map(fold, others)
-
-
-def _columns(ontology: Ontology, targets: Sequence[Target]) -> dict[str, Cell]:
-    """Several concepts' values are joined."""
-    values = []
-    for target in targets:
-        concept = ontology[target.concept_id]
-        own = llt_details(concept.llt(target.code))
-        values.append({"concept_id": concept.id, "concept_name": concept.name, **own, **concept.details})
-    return {column: joined(values, column) for own in values for column in own}

@@ -1,1 +1,1 @@
-"""Concepts, the ontologies that hold them, and one reader for each format."""
+"""Concepts, the ontologies that hold them, and a reader for each file format."""

@@ -1,4 +1,4 @@
-"""The terms of an ontology."""
+"""The values that an ontology is made of: concepts, their synonyms, retired terms and the origin."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,20 +11,45 @@ COMPOUND = "compound"
 
 @dataclass(frozen=True, slots=True)
 class Synonym:
-    """Another name for a concept. A MedDRA LLT is a synonym with a code of its own, which may not be current."""
+    """Another name for a concept.
+
+    Attributes:
+        text: The name.
+        scope: "exact", "narrow", "broad" or "related", as in OBO, or "compound" for an OMOP name with several targets.
+        code: The synonym's own code, if it is a MedDRA lower-level term (LLT).
+        current: False for a non-current LLT, which is matched but never given as an answer's LLT.
+        maps_to: For a compound name, the ids of all the concepts that it maps to.
+        maps_to_value: For a compound name, the ids of its "Maps to value" concepts.
+
+    >>> Synonym("Hair loss").scope
+    'exact'
+    """
 
     text: str
-    scope: str = "exact"  # or "narrow", "broad", "related"
+    scope: str = "exact"
     code: str = ""
     current: bool = True
-    # Of a compound name: the ids of all its targets, and of their values.
     maps_to: tuple[str, ...] = ()
     maps_to_value: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Concept:
-    """A term that can be an answer, or, among an ontology's groups, one that only gathers others."""
+    """A term of an ontology. It can be an answer, unless it is one of the ontology's `groups`.
+
+    Attributes:
+        id: The concept's id, always a string.
+        name: The preferred name.
+        synonyms: The other names.
+        parents: The ids of the concepts or groups directly above it.
+        alt_ids: Other ids that mean this concept, such as those of terms that were merged into it.
+        definition: A description for reviewers.
+        details: Columns that go with every result for this concept, such as MedDRA's primary path.
+
+    >>> alopecia = Concept("HP:0001596", "Alopecia", synonyms=(Synonym("Hair loss"),))
+    >>> alopecia.name, [synonym.text for synonym in alopecia.synonyms]
+    ('Alopecia', ['Hair loss'])
+    """
 
     id: str
     name: str
@@ -32,11 +57,10 @@ class Concept:
     parents: tuple[str, ...] = ()
     alt_ids: tuple[str, ...] = ()
     definition: str = ""
-    # Columns that go with every result for this concept, such as MedDRA's primary path.
     details: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def llt(self, code: str) -> Synonym | None:
-        """Its lower-level term of this code, current or not."""
+        """Find the MedDRA lower-level term (LLT) with this code among the synonyms, whether it is current or not."""
         return next((synonym for synonym in self.synonyms if code and synonym.code == code), None)
 
     def __post_init__(self) -> None:
@@ -61,7 +85,7 @@ class Obsolete:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where an ontology came from."""
+    """Where an ontology came from: its name, its release, the format it was read from, and a hash of its contents."""
 
     name: str = "ontology"
     release: str = ""

@@ -15,7 +15,7 @@ _MESH_OR_OMIM = re.compile(r"(?:MESH:|OMIM:)?([CD]\d{6,9}|\d{6})")
 
 @dataclass(frozen=True, slots=True, order=True)
 class Target:
-    """The concept that a label names, and the lower-level code (an LLT's) through which it does."""
+    """The concept that a label names. `code` is the code of the lower-level term (LLT), if the label names one."""
 
     concept_id: str
     code: str = ""
@@ -23,7 +23,10 @@ class Target:
 
 
 class Labels:
-    """A label is an id, an alternative or lower-level id, a preferred name or a synonym, tried in that order."""
+    """Resolves the labels in coded data to the concepts of one ontology.
+
+    A label is an id, an alternative or lower-level id, a preferred name or a synonym, tried in that order.
+    """
 
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
@@ -44,22 +47,22 @@ class Labels:
         self._obsolete = {key: term for term in ontology.obsolete.values() for key in (*term.alt_ids, term.id)}
 
     def resolve(self, label: str) -> Target | None:
-        """The one concept that `label` names, or None if it names none or several."""
+        """Find the one concept that `label` names. The result is None if it names none, or several."""
         targets = self._targets(label.strip())
         return targets[0] if len({target.concept_id for target in targets}) == 1 else None
 
     def split(self, cell: str) -> list[str]:
-        """The labels that a cell joins by "|", unless that is part of a name."""
+        """Split a cell into the labels that "|" joins, unless the whole cell is itself a label."""
         return [cell] if self.resolve(cell) else [piece.strip() for piece in cell.split("|") if piece.strip()] or [cell]
 
     def is_code(self, label: str) -> bool:
-        """Whether this is an id or a code, as opposed to a name."""
+        """Tell whether a label is an id or a code, as opposed to a name."""
         if label in self._ontology:
             return self._ontology[label].name != label
         return label in self._codes or bool(_MESH_OR_OMIM.fullmatch(label) and self._targets(label))
 
     def explain(self, label: str) -> str:
-        """Why `label` does not resolve, with what may have been meant."""
+        """Say why `label` does not resolve and what may have been meant, as a phrase that follows the label."""
         label = label.strip()
         if targets := self._targets(label):
             return f"belongs to several concepts ({self._describe([t.concept_id for t in targets])}); use an id"
@@ -88,6 +91,7 @@ class Labels:
         return []
 
     def _by_code(self, code: str, visited: frozenset[str]) -> list[Target]:
+        """Find the concepts with this id or code. An obsolete id leads to its replacements."""
         if code in self._ontology:
             return [Target(code)]
         if code in self._codes:
@@ -103,7 +107,7 @@ class Labels:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        """Every usable label, folded, with how to show it."""
+        """Map every usable label, folded, to the way that a suggestion shows it."""
         shown = {
             folded: f"{text!r} ({target.concept_id})"
             for table in (self._synonyms, self._names)

@@ -1,12 +1,11 @@
-"""Which concepts may be answers, when a query is held to a part of the ontology."""
+"""Restrict the answers to a part of the ontology: a subtree, a class, a domain or a vocabulary."""
 
 from collections.abc import Iterable, Mapping
 
 from retriever.errors import RetrieverError
 from retriever.language.folding import fold
-from retriever.ontology.hierarchy import subtree
 from retriever.ontology.labels import Labels
-from retriever.ontology.ontology import Ontology
+from retriever.ontology.ontology import Ontology, all_terms, children_of
 from retriever.runtime.messages import listed
 
 # The details that each kind of restriction looks at, in OMOP, UMLS and MedDRA.
@@ -21,6 +20,7 @@ Restriction = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 def as_restriction(given: Mapping[str, str | Iterable[str]] | None) -> Restriction:
+    """Check the `restrict` argument of `normalize`, and turn it into a hashable value."""
     if given is not None and (not isinstance(given, Mapping) or not set(given) <= set(KINDS)):
         raise RetrieverError(f"A restriction maps some of {', '.join(KINDS)} to their values.")
     values = {kind: (own,) if isinstance(own, str) else tuple(map(str, own)) for kind, own in (given or {}).items()}
@@ -28,13 +28,13 @@ def as_restriction(given: Mapping[str, str | Iterable[str]] | None) -> Restricti
 
 
 def permitted(ontology: Ontology, restriction: Restriction) -> set[str]:
-    """The concepts that meet one value of every kind."""
+    """Find the ids of the concepts that match at least one value of every kind in the restriction."""
     chosen = {concept.id for concept in ontology}
     for kind, values in restriction:
         if kind == "subtree":
-            chosen &= subtree(ontology, [_root(ontology, text) for text in values])
+            chosen &= _subtree(ontology, [_find_root(ontology, text) for text in values])
         else:
-            chosen &= _having(ontology, kind, values)
+            chosen &= _concepts_with_detail(ontology, kind, values)
     if not chosen:
         raise RetrieverError(
             f"No concept meets {' and '.join(f'--{kind} {listed(own)}' for kind, own in restriction)}."
@@ -42,10 +42,11 @@ def permitted(ontology: Ontology, restriction: Restriction) -> set[str]:
     return chosen
 
 
-def _root(ontology: Ontology, text: str) -> str:
+def _find_root(ontology: Ontology, text: str) -> str:
+    """Find the id of the concept or group that a value of --subtree names."""
     if text in ontology or text in ontology.groups:
         return text
-    named = [term.id for term in (*ontology, *ontology.groups.values()) if fold(term.name) == fold(text)]
+    named = [term.id for term in all_terms(ontology) if fold(term.name) == fold(text)]
     if len(named) > 1:
         raise RetrieverError(f"--subtree {text!r} names several terms ({listed(named)}). Use an id.")
     if named:
@@ -56,7 +57,8 @@ def _root(ontology: Ontology, text: str) -> str:
     raise RetrieverError(f"--subtree {text!r} {labels.explain(text)}.")
 
 
-def _having(ontology: Ontology, kind: str, wanted: Iterable[str]) -> set[str]:
+def _concepts_with_detail(ontology: Ontology, kind: str, wanted: Iterable[str]) -> set[str]:
+    """Find the ids of the concepts whose class, domain or vocabulary (the `kind`) is among those `wanted`."""
     owners: dict[str, set[str]] = {}
     for concept in ontology:
         for column in _DETAILS[kind]:
@@ -70,3 +72,13 @@ def _having(ontology: Ontology, kind: str, wanted: Iterable[str]) -> set[str]:
             raise RetrieverError(f"This index has no {kind} {text!r}. It has {listed(sorted(owners), 60)}.")
         chosen.update(*found)
     return chosen
+
+
+def _subtree(ontology: Ontology, roots: Iterable[str]) -> set[str]:
+    """Collect the ids of these concepts or groups, and of all terms below them on any path."""
+    children, found, pending = children_of(ontology), set(), list(roots)
+    while pending:
+        if (term_id := pending.pop()) not in found:
+            found.add(term_id)
+            pending += children.get(term_id, ())
+    return found

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Generic, TypeVar
 
 # A large request is answered this many texts at a time, so that small ones get their turn between.
-_SLICE = 512
+_TEXTS_PER_TURN = 512
 # Many clients would split into two groups that take turns, and small batches cost more for each text. So after a batch
 # of several short requests, the next waits this long at most for their clients to come back.
 _SECONDS_FOR_EACH = 0.001
@@ -27,10 +27,12 @@ class _Request(Generic[Options, Answer]):
     answers: list[Answer] = field(default_factory=list)
 
     def next_texts(self) -> Sequence[str]:
-        return self.texts[len(self.answers) : len(self.answers) + _SLICE]
+        return self.texts[len(self.answers) : len(self.answers) + _TEXTS_PER_TURN]
 
 
 class Batcher(Generic[Options, Answer]):
+    """Calls `answer` on one thread, with the texts of all waiting requests that have equal options."""
+
     def __init__(self, answer: Callable[[list[str], Options], list[Answer]]) -> None:
         self._answer, self._closed = answer, False
         self._waiting: deque[_Request[Options, Answer]] = deque()
@@ -39,12 +41,14 @@ class Batcher(Generic[Options, Answer]):
         self._thread.start()
 
     def submit(self, texts: Sequence[str], options: Options) -> Future[list[Answer]]:
+        """Queue texts, and return a future for their answers."""
         request = _Request[Options, Answer](texts, options)
         request.future.set_running_or_notify_cancel()
         self._queue(request)
         return request.future
 
     def close(self) -> None:
+        """Stop the thread after its current batch."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -63,22 +67,24 @@ class Batcher(Generic[Options, Answer]):
                 if self._closed:
                     return
                 count = 0
-                while self._waiting and count < 2 * _SLICE:
+                while self._waiting and count < 2 * _TEXTS_PER_TURN:
                     request = self._waiting.popleft()
                     groups[request.options].append(request)
                     count += len(request.next_texts())
             for options, requests in groups.items():
                 self._run(options, requests)
-            if (answered := sum(map(len, groups.values()))) > 1 and count < _SLICE // 4:
-                self._await_company(answered)
+            if (answered := sum(map(len, groups.values()))) > 1 and count < _TEXTS_PER_TURN // 4:
+                self._wait_for_clients(answered)
 
-    def _await_company(self, answered: int) -> None:
+    def _wait_for_clients(self, answered: int) -> None:
+        """Wait briefly for the clients that were just answered to send their next requests."""
         with self._changed:
             expected = len(self._waiting) + answered
             patience = min(_MOST_SECONDS, _SECONDS_FOR_EACH * expected)
             self._changed.wait_for(lambda: len(self._waiting) >= expected or self._closed, patience)
 
     def _run(self, options: Options, requests: list[_Request[Options, Answer]]) -> None:
+        """Answer the next texts of each request, and queue again any request that has more."""
         try:
             answers = iter(self._answer([text for request in requests for text in request.next_texts()], options))
         except Exception as error:  # noqa: BLE001 (it is raised again where each request waits)

@@ -1,4 +1,4 @@
-"""What every request must pass: its origin, its token and its size."""
+"""Check the origin, the token and the size of every request."""
 
 import hmac
 import re
@@ -9,8 +9,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from retriever.service.limits import MOST_BODY_BYTES, MOST_UPLOAD_BYTES
-
+# docs/service.md states these limits.
+MOST_BODY_BYTES = 10_000_000
+MOST_UPLOAD_BYTES = 100_000_000
 _LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
@@ -21,8 +22,8 @@ _HEADERS = {
 }
 
 
-class Guard:
-    """The `public` paths hold no data, and need no token."""
+class RequestGuard:
+    """ASGI middleware that refuses bad requests and adds security headers. `public` paths need no token."""
 
     def __init__(self, app: ASGIApp, token: str | None, public: Collection[str]) -> None:
         self._app, self._token, self._public = app, token, public
@@ -35,7 +36,7 @@ class Guard:
         most = MOST_UPLOAD_BYTES if scope["path"] == "/files" else MOST_BODY_BYTES
         too_large = HTTPException(413, f"The request is larger than {most // 10**6} MB. Send it in parts.")
 
-        async def counted() -> Message:
+        async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
@@ -43,7 +44,7 @@ class Guard:
                 raise too_large
             return message
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
@@ -51,7 +52,7 @@ class Guard:
         length = headers.get("content-length", "")
         refusal = self._refusal(scope, headers) or (too_large if length.isdecimal() and int(length) > most else None)
         app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers) if refusal else self._app
-        await app(scope, counted, marked)
+        await app(scope, receive_within_limit, send_with_headers)
 
     def _refusal(self, scope: Scope, headers: Headers) -> HTTPException | None:
         host = headers.get("host", "").lower()

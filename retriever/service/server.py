@@ -13,7 +13,7 @@ from retriever.datasets.decisions import DecisionLog
 from retriever.engine.engine import Engine
 from retriever.errors import RetrieverError
 from retriever.service.app import make_app
-from retriever.service.session import Desk
+from retriever.service.session import ReviewSession
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,10 @@ _SHORTEST_TOKEN = 16
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
-    """Before the index is opened, so that a refusal comes at once."""
+    """Check the address and the token, and bind a socket.
+
+    Call this before opening the index, so that a refusal comes at once.
+    """
     if token is not None and not re.fullmatch(rf"[!-~]{{{_SHORTEST_TOKEN},}}", token):
         raise RetrieverError(f"The token must be at least {_SHORTEST_TOKEN} ASCII characters, with no spaces.")
     try:
@@ -31,9 +34,8 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
     if not address.is_loopback and token is None:
         raise RetrieverError(f"Other machines can reach {host}, so it needs --token or RETRIEVER_TOKEN.")
     try:
-        bound = socket.create_server(
-            (str(address), port), family=socket.AF_INET6 if address.version == 6 else socket.AF_INET
-        )
+        family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+        bound = socket.create_server((str(address), port), family=family)
     except OSError as error:
         raise RetrieverError(f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port.") from error
     # asyncio leaves this off for a socket that it did not make, and each answer would wait 40 ms.
@@ -42,11 +44,11 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 
 def serve(engine: Engine, decisions: Path, bound: socket.socket, token: str | None, precision: float) -> None:
+    """Serve on a socket from `listen` until the process is stopped."""
     host, port = bound.getsockname()[:2]
-    with closing(DecisionLog(decisions, create=True)) as log, closing(Desk(engine, log, precision)) as desk:
+    with closing(DecisionLog(decisions, create=True)) as log, closing(ReviewSession(engine, log, precision)) as session:
         # There is no access log, since a search's address holds its text.
-        config = uvicorn.Config(make_app(desk, token), log_level="warning", access_log=False, server_header=False)
-        logger.info(
-            "Decisions go to %s. Serving on http://%s:%d", decisions, f"[{host}]" if ":" in host else host, port
-        )
+        config = uvicorn.Config(make_app(session, token), log_level="warning", access_log=False, server_header=False)
+        shown_host = f"[{host}]" if ":" in host else host
+        logger.info("Decisions go to %s. Serving on http://%s:%d", decisions, shown_host, port)
         uvicorn.Server(config).run([bound])

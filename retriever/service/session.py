@@ -1,71 +1,80 @@
-"""An index together with the decisions made since: what the service answers from."""
+"""What the service answers from: an index together with the reviewers' decisions."""
 
 import logging
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from retriever.datasets.decision_table import as_example
-from retriever.datasets.decisions import Decision, DecisionLog, Key, joined
-from retriever.engine.details import llt_details, target_details
+from retriever.datasets.decisions import Decision, DecisionLog, Key, as_example, join_concepts, joined
+from retriever.engine.details import target_details
 from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
 from retriever.engine.result import Candidate, Result
 from retriever.errors import RetrieverError
+from retriever.exchange.codings import concept_columns
 from retriever.language.folding import fold
-from retriever.ontology.restriction import Restriction
 from retriever.runtime.messages import counted
 from retriever.service.batching import Batcher
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Asking:
-    """Requests that ask in the same way share a batch."""
-
-    top_k: int = 1
-    precision: float | None = None
-    restriction: Restriction = ()
-    split_composites: bool = False
-    decided: bool = True  # Whether a reviewer's decision on the very text overrules the index.
+_CHOICE_COLUMNS = ("concept_id", "llt_code", "maps_to", "maps_to_value")
 
 
-class Desk:
+class ReviewSession:
+    """Answers from an index and a decision log.
+
+    Accepted texts become examples of the index in memory, and a decision on a text overrules the index. Threads may
+    share a session.
+    """
+
     def __init__(self, engine: Engine, log: DecisionLog, precision: float) -> None:
         self.engine, self.ontology, self.log, self.precision = engine, engine.ontology, log, precision
-        self._lock, self._read = threading.Lock(), 0
-        self._holding: dict[str, dict[str, Decision]] = defaultdict(dict)  # By folded text, and then by source code.
-        self._unlearned: dict[int, tuple[Decision, bool]] = {}  # By origin: whether the index is to have its example.
+        self._lock, self._entries_read = threading.Lock(), 0
+        # The decisions that hold, by folded text and then by source code.
+        self._standing: dict[str, dict[str, Decision]] = defaultdict(dict)
+        # Decisions that the index has not heard of, by origin. True adds the example, and False withdraws it.
+        self._pending_examples: dict[int, tuple[Decision, bool]] = {}
         self._catch_up()
-        if outdated := sum(not self._fits(decision) for decision in log.standing()):
+        if outdated := sum(not self._fits_release(decision) for decision in log.standing()):
             logger.warning(
                 "%s in the log no longer fit this release, and count as open. See `retriever upgrade`.",
                 counted(outdated, "decision"),
             )
         self._batcher = Batcher(self._answer)
-        self.ask(["pain"], Asking()).result()  # The first real query is then as quick as any.
+        self.propose(["pain"])  # The first real query is then as quick as any.
 
     def close(self) -> None:
+        """Stop answering."""
         self._batcher.close()
 
-    def ask(self, texts: Sequence[str], asking: Asking) -> Future[list[Result]]:
-        return self._batcher.submit(texts, asking)
+    def normalize(self, texts: Sequence[str], options: QueryOptions) -> Future[list[Result]]:
+        """Queue texts for answering. A reviewer's decision on a text overrules the index."""
+        return self._batcher.submit(texts, (options, True))
+
+    def propose(self, texts: Sequence[str], top_k: int = 1) -> list[Result]:
+        """Wait for the index's own answers, which no decision overrules."""
+        return self._batcher.submit(texts, (QueryOptions(top_k, precision=self.precision), False)).result()
 
     def decisions_on(self, keys: Iterable[Key]) -> list[Decision | None]:
-        """What holds for each, if anything."""
+        """Give the decision that holds for each key, or None where there is none."""
         self._catch_up()
-        return [own.get(code) if (own := self._holding.get(text)) else None for code, text in keys]
+        return [own.get(code) if (own := self._standing.get(text)) else None for code, text in keys]
 
-    def checked(self, key: Key, result: Result) -> Result:
-        """An automatic answer, unless the log speaks against it. That one is for review."""
+    def check_against_log(self, key: Key, result: Result) -> Result:
+        """Send an `auto` result to review if a reviewer's decision speaks against it.
+
+        That is so if the text was reopened, if it was decided otherwise under any source code, or if the matched
+        example was withdrawn.
+        """
         if result.decision != "auto":
             return result
         with self._lock:
-            same = list(self._holding.get(key[1], {}).values())
-            matched = self._holding.get(fold(result.matched_text or "")) if result.matched_source == "example" else None
+            same = list(self._standing.get(key[1], {}).values())
+            by_example = result.matched_source == "example"
+            matched = self._standing.get(fold(result.matched_text or "")) if by_example else None
             vouched = {c["concept_id"] for decision in (matched or {}).values() for c in decision.concepts}
         latest = self.log.current.get(key)
         reopened = latest is not None and not (latest.undoes and not latest.restores)
@@ -73,17 +82,15 @@ class Desk:
         withdrawn = matched is not None and result.concept_id not in vouched
         return replace(result, decision="review") if reopened or disputed or withdrawn else result
 
-    def coding(self, concept_id: str, llt_code: str = "", maps_to: str = "", maps_to_value: str = "") -> dict[str, str]:
-        """A chosen concept with its result columns, as the log keeps it."""
+    def columns_of(self, concept_id: str, llt_code: str, maps_to: str, maps_to_value: str) -> dict[str, str]:
+        """Check a reviewer's choice of concept, and give its result columns as the log stores them."""
         if concept_id not in self.ontology:
             raise RetrieverError(f"{concept_id!r} is not a concept of this index that can be an answer.")
         concept = self.ontology[concept_id]
-        columns = {"concept_id": concept.id, "concept_name": concept.name}
-        if llt_code or concept.llt(concept.id):
-            if not (llt := concept.llt(llt_code or concept.id)) or not llt.current:
-                raise RetrieverError(f"{llt_code or concept.id!r} is not a current LLT of {concept.name}.")
-            columns |= llt_details(llt)
-        columns |= concept.details
+        llt = concept.llt(llt_code or concept.id)
+        if (llt_code or llt) and not (llt and llt.current):
+            raise RetrieverError(f"{llt_code or concept.id!r} is not a current LLT of {concept.name}.")
+        columns = concept_columns(concept, llt)
         if maps_to or maps_to_value:
             targets = tuple(tuple(filter(None, cell.split("|"))) for cell in (maps_to, maps_to_value))
             if all((synonym.maps_to, synonym.maps_to_value) != targets for synonym in concept.synonyms):
@@ -92,11 +99,11 @@ class Desk:
         return columns
 
     def as_decided(self, result: Result, decision: Decision) -> Result:
-        """Several concepts are joined by "|", and each is a candidate."""
+        """Replace a result with a decision. Several concepts are joined by "|", and each is a candidate."""
         if decision.decision == "uncodable":
             return Result(text=result.text, decision="uncodable")
-        concepts = [self._now(concept) for concept in decision.concepts]
-        columns = {column: joined(concepts, column) for concept in concepts for column in concept}
+        concepts = [self._current_columns(concept) for concept in decision.concepts]
+        columns = join_concepts(concepts)
         concept_id, name = columns.pop("concept_id"), columns.pop("concept_name")
         match = {"matched_text": decision.text, "matched_source": "example"}
         chosen = tuple(
@@ -117,53 +124,51 @@ class Desk:
             candidates=(*chosen, *others)[: max(len(chosen), len(result.candidates))],
         )
 
-    def _now(self, concept: Mapping[str, str]) -> dict[str, str]:
-        return self.coding(*(concept.get(key, "") for key in ("concept_id", "llt_code", "maps_to", "maps_to_value")))
+    def _current_columns(self, concept: Mapping[str, str]) -> dict[str, str]:
+        """Give a logged concept's result columns as they are in this release."""
+        return self.columns_of(*(concept.get(key, "") for key in _CHOICE_COLUMNS))
 
-    def _fits(self, decision: Decision) -> bool:
-        """Whether this release has its concepts. In another ontology, the same id may mean anything."""
+    def _fits_release(self, decision: Decision) -> bool:
+        """Tell whether this release has a decision's concepts. In another ontology, an id may mean anything."""
         try:
-            now = [self._now(concept) for concept in decision.concepts]
+            now = [self._current_columns(concept) for concept in decision.concepts]
         except RetrieverError:
             return False
         same_names = bool(now) and fold(joined(now, "concept_name")) == fold(joined(decision.concepts, "concept_name"))
         return same_names or decision.ontology == self.ontology.origin.name
 
     def _catch_up(self) -> None:
+        """Take in the log's new entries, which other processes may have written."""
         self.log.refresh()
         with self._lock:
-            for decision in self.log.history[self._read :]:
+            for decision in self.log.history[self._entries_read :]:
                 code, text = decision.key
-                if before := self._holding[text].pop(code, None):
-                    self._unlearned[before.origin] = before, False
-                if decision.decision != "review" and self._fits(decision):
-                    self._holding[text][code] = self.log.as_made(decision)
-                    self._unlearned[decision.origin] = decision, True
-                self._read += 1
+                if before := self._standing[text].pop(code, None):
+                    self._pending_examples[before.origin] = before, False
+                if decision.decision != "review" and self._fits_release(decision):
+                    self._standing[text][code] = self.log.as_made(decision)
+                    self._pending_examples[decision.origin] = decision, True
+                self._entries_read += 1
 
-    def _answer(self, texts: list[str], asking: Asking) -> list[Result]:
+    def _answer(self, texts: list[str], request: tuple[QueryOptions, bool]) -> list[Result]:
+        """Update the index's examples and answer one batch. Only the batcher's thread calls this."""
+        options, overrule = request
         self._catch_up()
         with self._lock:
-            changes, self._unlearned = self._unlearned.values(), {}
+            changes, self._pending_examples = self._pending_examples.values(), {}
         if changes:
             examples = [(example, kept) for decision, kept in changes if (example := as_example(decision))[1]]
             self.engine.sync_examples([e for e, kept in examples if kept], [e for e, kept in examples if not kept])
-        options = QueryOptions(
-            top_k=asking.top_k,
-            precision=asking.precision or self.precision,
-            split_composites=asking.split_composites,
-            restriction=asking.restriction,
-        )
         results = self.engine.normalize(texts, options)
-        return [self._overruled(result, asking) for result in results] if asking.decided and self._holding else results
+        return [self._overrule(result, options) for result in results] if overrule and self._standing else results
 
-    def _overruled(self, result: Result, asking: Asking) -> Result:
-        """The decision on the text itself or, failing that, one on which all its source codes agree."""
+    def _overrule(self, result: Result, options: QueryOptions) -> Result:
+        """Apply the decision on a result's text or, failing that, one on which all its source codes agree."""
         text = fold(result.text)
         with self._lock:
-            own = dict(self._holding.get(text, {})) if text else {}
+            own = dict(self._standing.get(text, {})) if text else {}
         decisions = [own[""]] if "" in own else list(own.values())
         meanings = {joined(decision.concepts, "concept_id") for decision in decisions}
-        if len(meanings) != 1 or (asking.restriction and meanings != {result.concept_id}):
-            return self.checked(("", text), result)
+        if len(meanings) != 1 or (options.restriction and meanings != {result.concept_id}):
+            return self.check_against_log(("", text), result)
         return self.as_decided(result, decisions[0])

@@ -41,7 +41,7 @@ replaced_by: T:2"""
 
 
 def parse(content):
-    return read_obo(Text("toy.obo", content, ""), "toy")
+    return Ontology(**vars(read_obo(Text("toy.obo", content, ""), "toy")))
 
 
 @pytest.mark.parametrize(

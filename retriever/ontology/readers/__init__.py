@@ -1,1 +1,1 @@
-"""One reader for each ontology format. `detection.py` tells which of them a file needs."""
+"""One reader for each ontology format. Each returns a `ParsedOntology`, and detection.py chooses among them."""

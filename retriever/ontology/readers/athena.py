@@ -1,4 +1,4 @@
-"""Stream the tables of an OMOP vocabulary download."""
+"""Stream the tables of an OMOP vocabulary download from Athena."""
 
 import csv
 import re
@@ -13,7 +13,7 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*(?:""|,)(?:[^"]|"")*)"')
 
 
 def athena_rows(member: Member, encoding: str | None, *columns: str, holding: str = "") -> Iterator[tuple[str, ...]]:
-    """These columns of each row. Lines without the text `holding` are checked but not given.
+    """Yield these columns of each row. For speed, a line without the text `holding` may be checked and then skipped.
 
     Athena separates by tabs and quotes nothing, whatever ".csv" suggests. A copy that a spreadsheet or a database
     wrote is read as the CSV that it is.

@@ -10,7 +10,7 @@ from retriever.errors import RetrieverError
 from retriever.io.archives import Member
 from retriever.io.tables import Text, read_text
 from retriever.ontology.concept import Concept, Origin, Synonym
-from retriever.ontology.ontology import Ontology
+from retriever.ontology.readers.terms import ParsedOntology
 from retriever.runtime.messages import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -24,8 +24,8 @@ _PATH_COLUMNS = ("hlt_code", "hlt_name", "hlgt_code", "hlgt_name", "soc_code", "
 Lines = list[tuple[int, list[str]]]
 
 
-def read_meddra(paths: Mapping[str, Member], encoding: str | None) -> Ontology:
-    """`paths` are the release's files, by their names in lower case."""
+def read_meddra(paths: Mapping[str, Member], encoding: str | None) -> ParsedOntology:
+    """Read a MedDRA release. `paths` maps the names of its files, in lower case, to the files."""
     home = Path(paths[TERMS].name).parent
     if missing := [name for name in _REQUIRED if name not in paths]:
         raise RetrieverError(f"{home} is not a whole MedDRA release: it lacks {listed(missing)}.")
@@ -67,10 +67,11 @@ def read_meddra(paths: Mapping[str, Member], encoding: str | None) -> Ontology:
         for _, (code, name, *_) in lines["pt.asc"]
     ]
     digest = hashlib.sha256("".join(text.digest for text in texts.values()).encode()).hexdigest()
-    return Ontology(concepts, groups=_groups(lines["mdhier.asc"]), origin=Origin("MedDRA", release, "meddra", digest))
+    return ParsedOntology(concepts, Origin("MedDRA", release, "meddra", digest), _groups(lines["mdhier.asc"]))
 
 
 def _lines(text: Text, needed: int) -> Lines:
+    """Split a file into numbered lines of fields. Each line must have at least `needed` fields."""
     lines = []
     for number, line in enumerate(text.content.split("\n"), 1):
         if line.strip():
@@ -90,6 +91,7 @@ def _check_pt(code: str, known: set[str], text: Text, number: int) -> None:
 
 
 def _primary_path(routes: list[list[str]], primary_soc: str) -> dict[str, str]:
+    """Give the codes and names of a PT's primary HLT, HLGT and SOC, from its lines in mdhier.asc."""
     primary = [r for r in routes if r[11].upper() == "Y"] or [r for r in routes if r[3] == primary_soc]
     if not primary:
         return {}
@@ -98,6 +100,7 @@ def _primary_path(routes: list[list[str]], primary_soc: str) -> dict[str, str]:
 
 
 def _groups(lines: Lines) -> list[Concept]:
+    """Make a group of each HLT, HLGT and SOC in the lines of mdhier.asc."""
     names: dict[str, str] = {}
     parents: dict[str, set[str]] = defaultdict(set)
     for _, fields in lines:

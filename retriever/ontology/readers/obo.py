@@ -12,8 +12,7 @@ from dataclasses import replace
 from retriever.errors import RetrieverError
 from retriever.io.tables import Text
 from retriever.ontology.concept import Synonym
-from retriever.ontology.ontology import Ontology
-from retriever.ontology.readers.terms import Term, ontology_of, origin_of, short_id
+from retriever.ontology.readers.terms import ParsedOntology, Term, assemble, origin_of, short_id
 from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
@@ -31,11 +30,13 @@ _MODIFIERS = re.compile(r"\s\{\s*[^\s={}]+\s*=.*\}\s*$")
 
 
 def is_obo(data: bytes) -> bool:
+    """Tell whether a file holds an OBO [Term] stanza."""
     # Without its NULs, UTF-16 reads as ASCII.
     return _TERM.search(data.replace(b"\0", b"")) is not None
 
 
-def read_obo(text: Text, default_name: str) -> Ontology:
+def read_obo(text: Text, default_name: str) -> ParsedOntology:
+    """Read an OBO file. The ontology is called `default_name` if the header gives it no name."""
     header: Tags = {}
     terms: dict[str, Tags] = {}
     without_id = []
@@ -54,12 +55,9 @@ def read_obo(text: Text, default_name: str) -> Ontology:
             "%s: left out %s with no id (%s).", text.name, counted(len(without_id), "term"), on_lines(without_id)
         )
 
-    origin = origin_of(
-        _first(header, "ontology"), _first(header, "data-version") or _first(header, "date"), default_name, "obo"
-    )
-    return ontology_of(
-        {key: _term(tags) for key, tags in terms.items()}, text.name, replace(origin, sha256=text.digest)
-    )
+    version = _first(header, "data-version") or _first(header, "date")
+    origin = replace(origin_of(_first(header, "ontology"), version, default_name, "obo"), sha256=text.digest)
+    return assemble({key: _term(tags) for key, tags in terms.items()}, text.name, origin)
 
 
 def _stanzas(text: Text) -> Iterator[tuple[str, int, Tags]]:
@@ -125,6 +123,7 @@ def _ids(tags: Tags, tag: str) -> list[str]:
 
 
 def _plain(value: str) -> str:
+    """Strip a value of its comment, its modifiers and its escapes."""
     return _unescape(_MODIFIERS.sub("", _COMMENT.sub("", value))).strip()
 
 

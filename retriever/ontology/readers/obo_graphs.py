@@ -9,17 +9,18 @@ from retriever.errors import RetrieverError
 from retriever.io.archives import Member
 from retriever.io.streams import Utf8Reader, text_stream
 from retriever.ontology.concept import Synonym
-from retriever.ontology.ontology import Ontology
-from retriever.ontology.readers.terms import REFERENCES, SCOPES, Term, ontology_of, origin_of, short_id
+from retriever.ontology.readers.terms import REFERENCES, SCOPES, ParsedOntology, Term, assemble, origin_of, short_id
 
 _IS_A = ("is_a", "rdfs:subClassOf", "http://www.w3.org/2000/01/rdf-schema#subClassOf")
 
 
 def is_obo_graphs(head: str) -> bool:
+    """Tell whether the start of a file looks like OBO Graphs JSON."""
     return head.lstrip().startswith("{") and re.search(r'"graphs"\s*:\s*\[', head) is not None
 
 
-def read_obo_graphs(member: Member, encoding: str | None) -> Ontology:
+def read_obo_graphs(member: Member, encoding: str | None) -> ParsedOntology:
+    """Read the classes of an OBO Graphs file, with their is-a edges as parents."""
     terms: dict[str, Term] = defaultdict(Term)
     classes = set()
     try:
@@ -39,7 +40,7 @@ def read_obo_graphs(member: Member, encoding: str | None) -> Ontology:
     if classes:  # Beside typed ones, a node with no type and no place in the hierarchy is a subset or a synonym type.
         classes.update(parent for term in terms.values() for parent in term.parents)
         terms = {key: term for key, term in terms.items() if key in classes or term.parents or term.obsolete}
-    return ontology_of(terms, member.name, origin_of(iri, version, member.path.stem, "obographs"))
+    return assemble(terms, member.name, origin_of(iri, version, member.path.stem, "obographs"))
 
 
 def _add_node(term: Term, node: Any) -> None:
@@ -62,6 +63,7 @@ def _text(value: object) -> str:
 
 
 def _items(member: Member, encoding: str | None, path: str) -> Iterator[Any]:
+    """Stream the values at this ijson path in every graph of the file."""
     import ijson
 
     with text_stream(member, encoding) as stream:

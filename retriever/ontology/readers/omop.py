@@ -11,10 +11,9 @@ from retriever.errors import RetrieverError
 from retriever.io.archives import Member
 from retriever.language.folding import fold
 from retriever.ontology.concept import COMPOUND, Concept, Obsolete, Origin, Synonym
-from retriever.ontology.ontology import Ontology
 from retriever.ontology.readers.athena import athena_rows
-from retriever.ontology.readers.options import Choice, Reading
-from retriever.ontology.readers.terms import hashed
+from retriever.ontology.readers.options import ReaderOptions, ValueFilter
+from retriever.ontology.readers.terms import ParsedOntology
 from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
@@ -29,6 +28,8 @@ _EMPTY = ("", "NULL", "\\N")
 
 
 class _Row(NamedTuple):
+    """A row of CONCEPT.csv."""
+
     id: str
     name: str
     standard: str
@@ -48,13 +49,18 @@ class _Row(NamedTuple):
 
 
 def is_omop(head: str) -> bool:
+    """Tell whether a file starts with the header of OMOP's CONCEPT table."""
     first = head.lstrip().partition("\n")[0].lower()
     return all(column in first for column in ("concept_id", "concept_name", "standard_concept", *_DETAILS))
 
 
-def read_omop(files: Mapping[str, Member], reading: Reading) -> Ontology:
-    """`files` are the download's, by their names in lower case. The large ones are read twice, and never held."""
-    download = _Download(files, reading)
+def read_omop(files: Mapping[str, Member], options: ReaderOptions) -> ParsedOntology:
+    """Read an OMOP download.
+
+    `files` maps the names of its files, in lower case, to the files. The large ones are streamed twice, and never held
+    in memory.
+    """
+    download = _Download(files, options)
     if missing := [name for name in (_LINKS, _SYNONYMS) if name not in files]:
         logger.warning("%s has no %s beside it, so it gives fewer names.", download.name, " or ".join(missing))
     answers = download.answers()
@@ -80,7 +86,7 @@ def read_omop(files: Mapping[str, Member], reading: Reading) -> Ontology:
     concepts = [
         replace(
             concept,
-            synonyms=_settled(synonyms.pop(concept.id) - {Synonym(concept.name)}),
+            synonyms=_prefer_compound(synonyms.pop(concept.id) - {Synonym(concept.name)}),
             parents=tuple(sorted(parents.pop(concept.id, ()))),
             alt_ids=tuple(alt_ids.pop(concept.id, ())),
         )
@@ -99,45 +105,48 @@ def read_omop(files: Mapping[str, Member], reading: Reading) -> Ontology:
         counted(len(sources), "other"),
         counted(len(obsolete), "retired one"),
     )
-    return hashed(
-        Ontology(concepts, groups=groups, obsolete=obsolete, origin=Origin("OMOP", download.release(), "omop"))
-    )
+    return ParsedOntology(concepts, Origin("OMOP", download.release(), "omop"), groups, obsolete)
 
 
-def _settled(synonyms: set[Synonym]) -> tuple[Synonym, ...]:
-    """A name that is compound in one vocabulary is not plain for being so in another."""
+def _prefer_compound(synonyms: set[Synonym]) -> tuple[Synonym, ...]:
+    """Sort synonyms, and drop the plain copy of any name that another vocabulary maps to several targets."""
     compound = {fold(synonym.text) for synonym in synonyms if synonym.maps_to}
     return tuple(sorted((s for s in synonyms if s.maps_to or not compound or fold(s.text) not in compound), key=repr))
 
 
 class _Download:
-    def __init__(self, files: Mapping[str, Member], reading: Reading) -> None:
-        self._files, self._reading, self.name = files, reading, files[CONCEPTS].name
+    """The tables of one download. Each method makes one pass over a table."""
+
+    def __init__(self, files: Mapping[str, Member], options: ReaderOptions) -> None:
+        self._files, self._options, self.name = files, options, files[CONCEPTS].name
 
     def _rows(self, file: str, *columns: str, holding: str = "") -> Iterator[tuple[str, ...]]:
         if file in self._files:
-            yield from athena_rows(self._files[file], self._reading.table.encoding, *columns, holding=holding)
+            yield from athena_rows(self._files[file], self._options.table.encoding, *columns, holding=holding)
 
     def concepts(self) -> Iterator[_Row]:
         columns = ("concept_id", "concept_name", "standard_concept", "invalid_reason", *_DETAILS)
         return map(_Row._make, self._rows(CONCEPTS, *columns))
 
     def answers(self) -> dict[str, Concept]:
-        domains, vocabularies, classes = choices = [
-            Choice(option, getattr(self._reading, option)) for option in ("domains", "vocabularies", "classes")
+        """Collect the valid standard concepts that pass the filters, by id."""
+        domains, vocabularies, classes = filters = [
+            ValueFilter(option, getattr(self._options, option)) for option in ("domains", "vocabularies", "classes")
         ]
         answers, left = {}, Counter[str]()
         for row in self.concepts():
             if row.standard.strip() != "S" or not row.valid:
                 continue
-            if not domains.takes(row.domain) & vocabularies.takes(row.vocabulary) & classes.takes(row.concept_class):
+            # Every filter is asked, since each keeps note of the values that it meets.
+            chosen = domains.accepts(row.domain) & vocabularies.accepts(row.vocabulary)
+            if not chosen & classes.accepts(row.concept_class):
                 left["not chosen"] += 1
             elif fold(row.name):
                 answers[row.id] = row.concept()
             else:
                 left["with no name"] += 1
-        for choice in choices:
-            choice.check(f"Among its standard concepts, {self.name}")
+        for value_filter in filters:
+            value_filter.check_all_found(f"Among its standard concepts, {self.name}")
         if not answers:
             raise RetrieverError(
                 f"{self.name} has no valid standard concept of these domains, vocabularies and classes."
@@ -147,12 +156,13 @@ class _Download:
         return answers
 
     def _links(self, holding: str = "") -> Iterator[tuple[str, str, str]]:
+        """Stream the valid relationships, each as (first id, relationship, second id)."""
         columns = ("concept_id_1", "relationship_id", "concept_id_2", "invalid_reason")
         rows = self._rows(_LINKS, *columns, holding=holding)
         return ((first, link, second) for first, link, second, invalid in rows if invalid.strip() in _EMPTY)
 
     def parents_and_sources(self, answers: Mapping[str, Concept]) -> tuple[dict[str, set[str]], set[str]]:
-        """The answers' parents, and the concepts that map to an answer."""
+        """Collect each answer's parents, and the ids of the other concepts that map to an answer."""
         parents: dict[str, set[str]] = defaultdict(set)
         sources, outside = set(), set[str]()
         for first, link, second in self._links():
@@ -167,7 +177,7 @@ class _Download:
         return parents, sources
 
     def mappings(self, sources: set[str]) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-        """All that these concepts map to, chosen or not, and their values."""
+        """Collect the "Maps to" and "Maps to value" targets of each source, whether they are answers or not."""
         found: dict[str, dict[str, set[str]]] = {"Maps to": defaultdict(set), "Maps to value": defaultdict(set)}
         for first, link, second in self._links(holding="Maps to") if sources else ():
             if first in sources and link in found:
@@ -175,22 +185,23 @@ class _Download:
         return found["Maps to"], found["Maps to value"]
 
     def synonyms(self, concepts: set[str]) -> dict[str, list[str]]:
-        given = [_ENGLISH if code.lower() in ("en", "eng", "english") else code for code in self._reading.languages]
-        languages, texts, foreign = Choice("languages", given or [_ENGLISH]), defaultdict(list), 0
+        """Collect these concepts' synonyms in the chosen languages."""
+        given = [_ENGLISH if code.lower() in ("en", "eng", "english") else code for code in self._options.languages]
+        languages, texts, foreign = ValueFilter("languages", given or [_ENGLISH]), defaultdict(list), 0
         for concept_id, text, language in self._rows(
             _SYNONYMS, "concept_id", "concept_synonym_name", "language_concept_id"
         ):
-            wanted = language.strip() in ("0", *_EMPTY) or languages.takes(language.strip())
+            wanted = language.strip() in ("0", *_EMPTY) or languages.accepts(language.strip())
             if concept_id in concepts and wanted and fold(text):
                 texts[concept_id].append(text.strip())
             foreign += concept_id in concepts and not wanted
         if given:
-            languages.check(self.name)
+            languages.check_all_found(self.name)
         if foreign:
             logger.info("%s: left out %s in other languages.", self.name, counted(foreign, "synonym"))
         return texts
 
     def release(self) -> str:
-        """The vocabulary called "None" carries the version of the whole download."""
+        """Read the version of the whole download, which is that of the vocabulary called "None"."""
         rows = self._rows("vocabulary.csv", "vocabulary_id", "vocabulary_version")
         return next((version for vocabulary, version in rows if vocabulary == "None"), "")

@@ -11,9 +11,18 @@ from retriever.io.archives import Member
 from retriever.io.streams import Utf8Reader, head_of, text_stream
 from retriever.io.xml import CheckedXml, declared_encoding
 from retriever.ontology.concept import Synonym
-from retriever.ontology.ontology import Ontology
-from retriever.ontology.readers.options import Choice, Reading
-from retriever.ontology.readers.terms import IN_OWL, OBO, REFERENCES, SCOPES, Term, ontology_of, origin_of, short_id
+from retriever.ontology.readers.options import ReaderOptions, ValueFilter
+from retriever.ontology.readers.terms import (
+    IN_OWL,
+    OBO,
+    REFERENCES,
+    SCOPES,
+    ParsedOntology,
+    Term,
+    assemble,
+    origin_of,
+    short_id,
+)
 from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
@@ -47,13 +56,14 @@ _SUFFIXES = {
     ".trig": "TRIG",
     ".jsonld": "JSON_LD",
 }
+_TURTLE_START = re.compile(r"@prefix|@base|PREFIX\s+[\w.-]*:\s*<|BASE\s+<|(<\S+>|_:\S+)\s+(<\S+>|a)\s")
 _BLANK = "_:"
 
-Facts = dict[str, dict[str, list[str]]]  # By subject and predicate.
+Facts = dict[str, dict[str, list[str]]]  # The objects of triples, by subject and then by predicate.
 
 
 def rdf_syntax(head: str, suffix: str) -> str | None:
-    """pyoxigraph's name for it."""
+    """Detect a file's RDF syntax, and give pyoxigraph's name for it. The result is None if the file is not RDF."""
     if re.match(r"\s*<(\?xml|!|[\w:]*RDF\s)", head) and re.search(r"<[\w:]*RDF\s", head):
         return "RDF_XML"
     if suffix in _SUFFIXES:
@@ -61,15 +71,12 @@ def rdf_syntax(head: str, suffix: str) -> str | None:
     if re.match(r"\s*[\[{]", head) and re.search(r'"@(context|id|graph)"\s*:', head):
         return "JSON_LD"
     start = re.sub(r"(?m)^\s*#.*", "", head).lstrip()
-    return (
-        "TURTLE"
-        if re.match(r"(@prefix|@base|PREFIX\s+[\w.-]*:\s*<|BASE\s+<|(<\S+>|_:\S+)\s+(<\S+>|a)\s)", start)
-        else None
-    )
+    return "TURTLE" if _TURTLE_START.match(start) else None
 
 
-def read_rdf(member: Member, syntax: str, reading: Reading) -> Ontology:
-    facts = _gather(member, syntax, reading)
+def read_rdf(member: Member, syntax: str, options: ReaderOptions) -> ParsedOntology:
+    """Read the classes of an OWL ontology, or the concepts of a SKOS thesaurus."""
+    facts = _collect_facts(member, syntax, options)
     typed = {subject: set(own.get(_TYPE, ())) for subject, own in facts.items() if not subject.startswith(_BLANK)}
     terms = {
         short_id(subject): _term(facts[subject], facts)
@@ -84,30 +91,36 @@ def read_rdf(member: Member, syntax: str, reading: Reading) -> Ontology:
     if imports := about.get(f"{_OWL}imports"):
         logger.warning("%s: not fetching its %s. Merge them in first.", member.name, counted(len(imports), "import"))
     version = min(about.get(f"{_OWL}versionInfo") or about.get(f"{_OWL}versionIRI") or [""])
-    return ontology_of(terms, member.name, origin_of(iri, version, member.path.stem, "rdf"))
+    return assemble(terms, member.name, origin_of(iri, version, member.path.stem, "rdf"))
 
 
 def _is_concept(types: set[str], own: dict[str, list[str]]) -> bool:
-    """A thesaurus need not state the type that its properties imply, and may use types of its own."""
+    """Tell whether a subject is a concept.
+
+    A thesaurus need not state the type that its properties imply, and may use types of its own.
+    """
     other = types & _HEADERS or any(kind.endswith(("Property", "Collection")) for kind in types)
     return bool(types & _CLASSES) or (not other and any(key in own for key in (*_PARENTS, *_NAMES[:2])))
 
 
-def _gather(member: Member, syntax: str, reading: Reading) -> Facts:
-    """The triples that say something of use. Texts in the first language come first, and untagged ones last."""
-    wanted = [language.lower() for language in reading.languages] or ["en"]
-    languages, untagged = Choice("languages", wanted), False
+def _collect_facts(member: Member, syntax: str, options: ReaderOptions) -> Facts:
+    """Gather the useful triples by subject and predicate.
+
+    Texts are in the order of the chosen languages, with untagged ones last.
+    """
+    wanted = [language.lower() for language in options.languages] or ["en"]
+    languages, untagged = ValueFilter("languages", wanted), False
     found: dict[str, dict[str, list[tuple[int, str]]]] = defaultdict(dict)
-    for subject, predicate, value, tag in _triples(member, syntax, reading.table.encoding):
+    for subject, predicate, value, tag in _triples(member, syntax, options.table.encoding):
         rank = len(wanted)
         if tag and (predicate in _WORDS or predicate in _DEFINITIONS):
-            if not (taken := [code for code in dict.fromkeys((tag, tag.partition("-")[0])) if languages.takes(code)]):
+            if not (taken := [code for code in dict.fromkeys((tag, tag.partition("-")[0])) if languages.accepts(code)]):
                 continue
             rank = wanted.index(taken[0])
         untagged |= not tag and predicate in _WORDS
         found[subject].setdefault(predicate, []).append((rank, value))
-    if found and (reading.languages or not untagged):
-        languages.check(member.name)
+    if found and (options.languages or not untagged):
+        languages.check_all_found(member.name)
     return {key: {p: [value for _, value in sorted(own)] for p, own in found.pop(key).items()} for key in list(found)}
 
 
@@ -134,7 +147,7 @@ def _term(own: dict[str, list[str]], facts: Facts) -> Term:
 
 
 def _triples(member: Member, syntax: str, encoding: str | None) -> Iterator[tuple[str, str, str, str]]:
-    """Subject, predicate, object and language."""
+    """Stream the useful triples, each as (subject, predicate, object, language tag)."""
     import pyoxigraph
 
     def text(node: Any) -> str:

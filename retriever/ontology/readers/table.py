@@ -10,18 +10,16 @@ from retriever.io.tables import Column, Row, Table, read_table
 from retriever.io.tables.source import Source
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Origin, Synonym
-from retriever.ontology.ontology import Ontology
-from retriever.ontology.readers.options import OPTIONS, Reading
+from retriever.ontology.readers.options import OPTIONS, TABLE_OPTIONS, ReaderOptions
+from retriever.ontology.readers.terms import ParsedOntology
 from retriever.runtime.messages import counted, listed, on_lines
 
 logger = logging.getLogger(__name__)
 
-TABLE_OPTIONS = ("id_column", "name_column", "synonym_column", "parent_column", "list_separator")
 
-
-def _columns(reading: Reading) -> list[Column]:
+def _columns(options: ReaderOptions) -> list[Column]:
     def chosen(role: str, aliases: tuple[str, ...], option: str) -> Column:
-        return Column(role, aliases, getattr(reading, option), OPTIONS[option], required=role == "name")
+        return Column(role, aliases, getattr(options, option), OPTIONS[option], required=role == "name")
 
     return [
         chosen("name", ("concept_name", "preferred_name", "preferred_term", "term", "label", "names"), "name_column"),
@@ -33,8 +31,9 @@ def _columns(reading: Reading) -> list[Column]:
     ]
 
 
-def read_ontology_table(source: Source, name: str, reading: Reading) -> Ontology:
-    table, separator = read_table(source, _columns(reading), reading.table), reading.list_separator or "|"
+def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> ParsedOntology:
+    """Read a table as the ontology called `name`. Rows with the same id describe one concept."""
+    table, separator = read_table(source, _columns(options), options.table), options.list_separator or "|"
     has_ids = "id" in table.positions
     if unused := [header for at, header in enumerate(table.header) if header and at not in table.positions.values()]:
         hint = "" if has_ids else " No column is called 'id', so the names serve as ids."
@@ -65,12 +64,8 @@ def read_ontology_table(source: Source, name: str, reading: Reading) -> Ontology
             )
         )
     if left_out:
-        logger.warning(
-            "%s: left out %s with no id or no name (%s).",
-            table.name,
-            counted(len(left_out), "row"),
-            on_lines(sorted(left_out)),
-        )
+        how_many, where = counted(len(left_out), "row"), on_lines(sorted(left_out))
+        logger.warning("%s: left out %s with no id or no name (%s).", table.name, how_many, where)
     if renamed:
         logger.warning(
             "%s: found several names for %s (%s). The first is the preferred name and the others are synonyms.",
@@ -82,12 +77,13 @@ def read_ontology_table(source: Source, name: str, reading: Reading) -> Ontology
         raise RetrieverError(f"{table.name} has no row with a concept's name. Check that it was saved in full.")
     if len(table.header) == 1:
         logger.info("%s is read as a list of %s, each its own id.", table.name, counted(len(concepts), "name"))
-    # Of the cells, since one file can give several tables: a workbook's sheets, say.
-    how = [table.positions, separator] if any(getattr(reading, option) for option in TABLE_OPTIONS) else []
+    # The hash is of the cells, since one file can give several tables, such as a workbook's sheets.
+    how = [table.positions, separator] if any(getattr(options, option) for option in TABLE_OPTIONS) else []
     digest = hashlib.sha256(json.dumps([*how, table.header, *(row.cells for row in table.rows)]).encode()).hexdigest()
-    return Ontology(concepts, origin=Origin(name, "", "table", digest))
+    return ParsedOntology(concepts, Origin(name, "", "table", digest))
 
 
 def _items(table: Table, rows: list[Row], role: str, separator: str) -> tuple[str, ...]:
+    """Collect the distinct values that these rows list in the column of this role."""
     items = (item.strip() for row in rows for item in table.cell(row, role).split(separator))
     return tuple(item for item in dict.fromkeys(items) if item)

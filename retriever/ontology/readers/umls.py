@@ -11,9 +11,8 @@ from retriever.io.archives import Member
 from retriever.io.streams import numbered_lines
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
-from retriever.ontology.ontology import Ontology
-from retriever.ontology.readers.options import Choice, Reading
-from retriever.ontology.readers.terms import hashed
+from retriever.ontology.readers.options import ReaderOptions, ValueFilter
+from retriever.ontology.readers.terms import ParsedOntology
 from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
@@ -22,16 +21,17 @@ ATOMS = "mrconso.rrf"
 _FIELDS = {ATOMS: 18, "mrsty.rrf": 6, "mrrel.rrf": 16, "mrcui.rrf": 7, "mrdoc.rrf": 4}
 _PREFERRED_TYPES = ("PN", "PT", "MH")
 
-Rank = tuple[int, bool, bool, bool, bool]  # The lowest names its concept.
+Rank = tuple[int, bool, bool, bool, bool]  # Of a concept's texts, the one with the lowest rank is its name.
 
 
 def is_umls(head: str) -> bool:
+    """Tell whether a file starts with a line of MRCONSO.RRF."""
     return re.match(r"\s*\w+\|[A-Z]{3}\|[PSps]\|([^|\n]*\|){14}", head) is not None
 
 
-def read_umls(files: Mapping[str, Member], reading: Reading) -> Ontology:
-    """`files` are the release's, by their names in lower case. Only MRCONSO is needed."""
-    release = _Release(files, reading)
+def read_umls(files: Mapping[str, Member], options: ReaderOptions) -> ParsedOntology:
+    """Read a UMLS release. `files` maps the names of its files, in lower case, to the files. Only MRCONSO is needed."""
+    release = _Release(files, options)
     texts, sources = release.atoms()
     types: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for cui, tui, _, name, *_ in release.rows("mrsty.rrf"):
@@ -50,19 +50,22 @@ def read_umls(files: Mapping[str, Member], reading: Reading) -> Ontology:
         synonyms = tuple(map(Synonym, sorted(others)))
         concepts.append(Concept(cui, name, synonyms, tuple(sorted(parents.pop(cui, ()))), details=details))
     version = next((row[3] for row in release.rows("mrdoc.rrf") if row[:2] == ["RELEASE", "umls.release.name"]), "")
-    return hashed(Ontology(concepts, obsolete=obsolete, origin=Origin("UMLS", version, "umls")))
+    return ParsedOntology(concepts, Origin("UMLS", version, "umls"), obsolete=obsolete)
 
 
 class _Release:
-    def __init__(self, files: Mapping[str, Member], reading: Reading) -> None:
-        self._files, self._reading, self._name = files, reading, files[ATOMS].name
-        self._sources = Choice("vocabularies", reading.vocabularies)
+    """The tables of one release. Each method makes one pass over a table."""
+
+    def __init__(self, files: Mapping[str, Member], options: ReaderOptions) -> None:
+        self._files, self._options, self._name = files, options, files[ATOMS].name
+        self._sources = ValueFilter("vocabularies", options.vocabularies)
 
     def rows(self, file: str) -> Iterator[list[str]]:
+        """Stream a table's checked rows. A table that is absent has none."""
         if file not in self._files:
             return
         member, width = self._files[file], _FIELDS[file]
-        for number, line in numbered_lines(member, self._reading.table.encoding):
+        for number, line in numbered_lines(member, self._options.table.encoding):
             fields = line.split("|")
             # A bar ends each line, unless a spreadsheet or a script dropped it.
             if len(fields) != width and (len(fields) != width + 1 or fields[-1].strip()):
@@ -75,15 +78,16 @@ class _Release:
             yield fields
 
     def atoms(self) -> tuple[dict[str, dict[str, Rank]], dict[str, set[str]]]:
-        """Each kept concept's texts with their ranks, and its sources."""
-        order = [language.upper() for language in self._reading.languages] or ["ENG"]
-        languages, typed, left = Choice("languages", order), self._of_types(), Counter[str]()
+        """Collect two things for each concept that passes the filters: its texts with their ranks, and its sources."""
+        order = [language.upper() for language in self._options.languages] or ["ENG"]
+        languages, typed, left = ValueFilter("languages", order), self._concepts_of_chosen_types(), Counter[str]()
         texts: dict[str, dict[str, Rank]] = defaultdict(dict)
         sources: dict[str, set[str]] = defaultdict(set)
         shared: dict[Rank, Rank] = {}  # Few ranks occur, so each is kept once.
         for row in self.rows(ATOMS):
             cui, source, text = row[0], row[11], row[14]
-            if not (self._sources.takes(source) & languages.takes(row[1])) or (typed is not None and cui not in typed):
+            chosen = self._sources.accepts(source) & languages.accepts(row[1])
+            if not chosen or (typed is not None and cui not in typed):
                 left["not chosen"] += 1
             elif row[16] != "N":
                 left["suppressed"] += 1
@@ -100,8 +104,8 @@ class _Release:
                 own, text = texts[cui], text.strip()
                 own[text] = shared.setdefault(best := min(rank, own.get(text, rank)), best)
                 sources[cui].add(sys.intern(source))
-        self._sources.check(self._name)
-        languages.check(self._name)
+        self._sources.check_all_found(self._name)
+        languages.check_all_found(self._name)
         if not texts:
             raise RetrieverError(
                 f"{self._name} has no unsuppressed atom of these sources, languages and types at once."
@@ -110,23 +114,23 @@ class _Release:
         logger.info("%s: kept %s. Atoms left out: %s.", self._name, counted(len(texts), "concept"), reasons or "none")
         return dict(texts), sources
 
-    def _of_types(self) -> set[str] | None:
-        """The concepts of the chosen semantic types, each given by its id or its name."""
-        if not self._reading.semantic_types:
+    def _concepts_of_chosen_types(self) -> set[str] | None:
+        """Find the concepts of the chosen semantic types, or give None if no type was chosen."""
+        if not self._options.semantic_types:
             return None
         if "mrsty.rrf" not in self._files:
             raise RetrieverError(f"--semantic-type needs MRSTY.RRF beside {self._name}.")
-        types = Choice("semantic_types", self._reading.semantic_types)
-        typed = {row[0] for row in self.rows("mrsty.rrf") if types.takes(row[3]) | types.takes(row[1])}
-        types.check(self._files["mrsty.rrf"].name)
+        types = ValueFilter("semantic_types", self._options.semantic_types)
+        typed = {row[0] for row in self.rows("mrsty.rrf") if types.accepts(row[3]) | types.accepts(row[1])}
+        types.check_all_found(self._files["mrsty.rrf"].name)
         return typed
 
     def parents(self, kept: Mapping[str, object]) -> dict[str, set[str]]:
-        """REL says what the second concept is to the first."""
+        """Collect each kept concept's kept parents. The field REL says what the second concept is to the first."""
         parents: dict[str, set[str]] = defaultdict(set)
         outside = set()
         for row in self.rows("mrrel.rrf"):
-            if row[3] in ("PAR", "CHD") and row[14] == "N" and self._sources.takes(row[10]):
+            if row[3] in ("PAR", "CHD") and row[14] == "N" and self._sources.accepts(row[10]):
                 child, parent = (row[0], row[4]) if row[3] == "PAR" else (row[4], row[0])
                 if child in kept and parent in kept:
                     parents[child].add(parent)
@@ -137,7 +141,7 @@ class _Release:
         return parents
 
     def retired(self, kept: Mapping[str, object]) -> list[Obsolete]:
-        """Only a synonymous successor (SY) replaces a concept."""
+        """List the retired concepts that have a kept successor. Only a synonymous one (SY) is a replacement."""
         successors: dict[str, set[tuple[bool, str]]] = defaultdict(set)
         for row in self.rows("mrcui.rrf"):
             if row[5] in kept and row[0] not in kept:

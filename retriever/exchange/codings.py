@@ -1,15 +1,17 @@
-"""What a row of a coded file says of its concepts, whose columns a reviewer may have left at odds."""
+"""The cells in which a coded row names its concepts. A reviewer may have edited some of them and not the others."""
 
 from dataclasses import astuple, dataclass
 
+from retriever.engine.details import llt_details
 from retriever.language.folding import fold
+from retriever.ontology.concept import Concept, Synonym
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 
 
 @dataclass(frozen=True, slots=True)
 class Coding:
-    """Any of it may be empty. Several concepts' values are joined by "|"."""
+    """The cells that name a row's concepts. Any may be empty, and several concepts' values are joined by "|"."""
 
     label: str = ""
     name: str = ""
@@ -22,16 +24,17 @@ class Coding:
 
     @property
     def llt(self) -> str:
+        """The lower-level term's code or, failing that, its name."""
         return self.llt_code or self.llt_name
 
     @property
     def key(self) -> str:
-        """The most specific of its labels."""
+        """The most specific label that the cells hold."""
         return self.llt or self.label or self.name
 
 
-def each_coding(coding: Coding, ontology: Ontology, labels: Labels) -> list[Coding]:
-    """One for each concept. A label that was typed over stands alone, since the other cells speak of the old one."""
+def split_coding(coding: Coding, ontology: Ontology, labels: Labels) -> list[Coding]:
+    """Give a coding for each concept. A label that was edited stands alone, since the other cells are out of date."""
     keys = labels.split(coding.label or coding.key)
     if len(keys) == 1:
         each = [coding]
@@ -39,14 +42,19 @@ def each_coding(coding: Coding, ontology: Ontology, labels: Labels) -> list[Codi
         cells = [[piece.strip() for piece in cell.split("|")] for cell in astuple(coding)]
         each = [Coding(*(own[at] if len(own) == len(keys) else "" for own in cells)) for at in range(len(keys))]
         each = [one if one.key else Coding(key) for one, key in zip(each, keys, strict=True)]
-    return [Coding(one.label) if _typed_over(one, ontology, labels) else one for one in each]
+    return [Coding(one.label) if _label_was_edited(one, ontology, labels) else one for one in each]
 
 
-def _typed_over(coding: Coding, ontology: Ontology, labels: Labels) -> bool:
-    """Whether the name, and the LLT if there is one, agree on a concept that the label is not."""
+def _label_was_edited(coding: Coding, ontology: Ontology, labels: Labels) -> bool:
+    """Tell whether the name, and the LLT if there is one, agree on another concept than the label's."""
     label, rest = labels.resolve(coding.label), labels.resolve(coding.llt or coding.name)
     if not (label and rest) or fold(coding.name) != fold(ontology[rest.concept_id].name):
         return False
     if label.replaces_obsolete or coding.label in ontology[label.concept_id].alt_ids:
         return False
     return label.concept_id != rest.concept_id or label.code not in ("", label.concept_id, rest.code)
+
+
+def concept_columns(concept: Concept, llt: Synonym | None) -> dict[str, str]:
+    """Give the result columns of a concept that was chosen through this LLT, or through none."""
+    return {"concept_id": concept.id, "concept_name": concept.name, **llt_details(llt), **concept.details}

@@ -1,10 +1,10 @@
-"""What a new release does to a text's coding."""
+"""Work out what a new release of an ontology does to a text's coding."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from retriever.exchange.codings import Coding, split_coding
 from retriever.language.folding import fold
-from retriever.ontology.codings import Coding, each_coding
 from retriever.ontology.labels import Labels, Target
 from retriever.ontology.ontology import Ontology
 
@@ -28,6 +28,8 @@ _STATUS_OF = {
 
 @dataclass(frozen=True)
 class Change:
+    """The effect of a new release on one coding: one of STATUSES, and the reasons for it."""
+
     status: str
     reasons: tuple[str, ...] = ()
     targets: tuple[Target, ...] = ()  # The coding in the new release, unless it needs review.
@@ -35,6 +37,8 @@ class Change:
 
 
 class _Release:
+    """An ontology with its labels, and with its current exact terms by their folded text."""
+
     def __init__(self, ontology: Ontology) -> None:
         self.ontology, self.labels = ontology, Labels(ontology)
         self.exact: dict[str, set[Target]] = defaultdict(set)
@@ -45,6 +49,7 @@ class _Release:
                     self.exact[fold(synonym.text)].add(Target(concept.id, synonym.code or concept.id))
 
     def coding(self, target: Target, *, by_llt: bool) -> Coding:
+        """Give the cells that this release would write for a target."""
         concept = self.ontology[target.concept_id]
         llt = concept.llt(target.code or concept.id) if by_llt else None
         soc = (concept.details.get(column, "") for column in ("soc_code", "soc_name", "domain_id"))
@@ -52,20 +57,24 @@ class _Release:
 
 
 class Releases:
-    """Without the `old` release, a change shows only against what the coded file itself records."""
+    """Compares codings with the `new` release.
+
+    Without the `old` one, a change shows only against what the coded file itself records.
+    """
 
     def __init__(self, new: Ontology, old: Ontology | None = None) -> None:
         self.new, self._new, self._old = new, _Release(new), _Release(old) if old else None
 
     def change(self, text: str, coding: Coding | None) -> Change:
+        """Find what the new release does to a text's coding, which is None if the text has none."""
         same_release = coding and coding.release and coding.release.partition("|")[0] == self.new.origin.release
-        then = self._old or (self._new if same_release else None)
-        known = then or self._new
-        codings = each_coding(coding, known.ontology, known.labels) if coding and coding.key else []
-        followed = [self._follow(one, then) for one in codings]
-        targets = tuple(target for target, _ in followed if target)
-        reasons = [reason for _, own in followed for reason in own]
-        exact = self._unused_exact_terms(fold(text), targets, then)
+        old = self._old or (self._new if same_release else None)
+        known = old or self._new
+        codings = split_coding(coding, known.ontology, known.labels) if coding and coding.key else []
+        traced = [self._trace(one, old) for one in codings]
+        targets = tuple(target for target, _ in traced if target)
+        reasons = [reason for _, own in traced for reason in own]
+        exact = self._unused_exact_terms(fold(text), targets, old)
         reasons += ["exact_term"] * bool(exact)
         status = max(
             (_STATUS_OF[r] for r in reasons), key=STATUSES.index, default="unchanged" if codings else "uncoded"
@@ -77,12 +86,13 @@ class Releases:
         suggested = (target.concept_id for target in (*exact, *named, *targets) if target)
         return Change(status, tuple(dict.fromkeys(reasons)), suggestions=tuple(dict.fromkeys(suggested)))
 
-    def _follow(self, was: Coding, then: _Release | None) -> tuple[Target | None, list[str]]:
+    def _trace(self, was: Coding, old: _Release | None) -> tuple[Target | None, list[str]]:
+        """Find one concept's target in the new release, if it has one, and the reasons that it changed."""
         labels = self._new.labels
-        if then and (target := then.labels.resolve(was.key)):
-            if (named := then.labels.resolve(was.label)) and named.concept_id != target.concept_id:
+        if old and (target := old.labels.resolve(was.key)):
+            if (named := old.labels.resolve(was.label)) and named.concept_id != target.concept_id:
                 return None, ["cells_disagree"]
-            was = then.coding(target, by_llt=bool(was.llt) or target.code not in ("", target.concept_id))
+            was = old.coding(target, by_llt=bool(was.llt) or target.code not in ("", target.concept_id))
         if (target := labels.resolve(was.key)) is None:
             return None, ["obsolete" if was.key in self.new.obsolete else "not_found"]
         target = replace(target, code=target.code or target.concept_id) if was.llt else target
@@ -108,12 +118,15 @@ class Releases:
         }
         return target, [reason for reason, holds in found.items() if holds]
 
-    def _unused_exact_terms(self, text: str, targets: tuple[Target, ...], then: _Release | None) -> list[Target]:
-        """A term that the old release had too was passed over on purpose."""
+    def _unused_exact_terms(self, text: str, targets: tuple[Target, ...], old: _Release | None) -> list[Target]:
+        """Find the new terms that equal the text, unless the coding uses one.
+
+        A term that the old release had too was passed over on purpose, and does not count.
+        """
         exact = self._new.exact.get(text, set())
         if any(target.code for target in targets):
             used = any(term.code == (target.code or target.concept_id) for term in exact for target in targets)
         else:
             used = any(term.concept_id == target.concept_id for term in exact for target in targets)
-        known = {term.code for term in then.exact.get(text, ())} if then else set()
+        known = {term.code for term in old.exact.get(text, ())} if old else set()
         return [] if used else sorted(term for term in exact if term.code not in known)
