@@ -7,7 +7,7 @@ from pathlib import Path
 from pyspark import daemon
 from threadpoolctl import threadpool_info
 
-from retriever import Normalizer
+from retriever.engine.engine import Engine
 from retriever.runtime.cores import usable_cores
 
 
@@ -23,6 +23,6 @@ def noting(event, function):
 
 
 if __name__ == "__main__":
-    Normalizer.load = noting("load", Normalizer.load)
-    Normalizer.normalize = noting("normalize", Normalizer.normalize)
+    Engine.load = noting("load", Engine.load)
+    Engine.normalize = noting("normalize", Engine.normalize)
     daemon.manager()
