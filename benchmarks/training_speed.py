@@ -23,7 +23,7 @@ from retriever.encoders.resolve import find_encoder
 from retriever.training.contrastive_task import ContrastiveTrainee
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import fine_tuning_data
-from retriever.training.job import Job
+from retriever.training.job import Job, loop_settings
 from retriever.training.loop import Hooks, Loop
 from retriever.training.state import Progress
 
@@ -34,7 +34,7 @@ def ours(job: Job, steps: int, plan: list | None = None) -> tuple[float, list]:
     objective, task = trainee.objective, trainee.task(fine_tuning_data(job.ontology, job.coded, job.recipe))
     plan = plan or task.plan(0)[:steps]
     hooks = Hooks(time.monotonic, lambda record: None, lambda: False, lambda state, groups: None)
-    loop = Loop(objective, task, job.recipe, hardware, Progress(plan=plan), hooks)
+    loop = Loop(objective, task, loop_settings(job.recipe, "ft"), hardware, Progress(plan=plan), hooks)
     start = time.perf_counter()
     loop.run(math.inf)
     return time.perf_counter() - start, plan

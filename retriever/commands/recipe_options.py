@@ -9,7 +9,7 @@ from retriever.commands.options import Command, Decorator, with_options
 from retriever.contrastive.presets import PRESETS, parse_recipe
 from retriever.contrastive.recipe import CHOICES
 from retriever.encoders.checkpoints import DEFAULT_MODEL, POOLINGS
-from retriever.training.job import DEFAULT_FOLDS
+from retriever.training.settings import DEFAULT_FOLDS
 
 folds = click.option(
     "--folds",

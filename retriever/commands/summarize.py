@@ -73,7 +73,7 @@ def _train(
     pairs = read_pairs(files, encoding)
 
     from retriever.align.summarize.training import train
-    from retriever.training.run import RunOptions
+    from retriever.training.settings import RunOptions
 
     train(pairs, settings, output, RunOptions(device, max_minutes=max_minutes, resume=resume, overwrite=overwrite))
     logger.info("Wrote %s.", output)

@@ -13,6 +13,7 @@ from retriever.engine.summary import contents_line
 from retriever.io.store import read_manifest
 from retriever.ontology.readers.options import Reading
 from retriever.training.job import STRATEGIES, Job, find_start
+from retriever.training.settings import RunOptions
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +78,7 @@ def command(
     main, further = ontology_options.read_ontologies(ontology, pretrain_on, reading)
     job = Job(main, examples, further, find_start(recipe), recipe, strategy)
 
-    from retriever.training.run import RunOptions, train
+    from retriever.training.run import train
 
     train(job, output, RunOptions(device, search, max_minutes, resume, overwrite, folds))
     if logger.isEnabledFor(logging.INFO):

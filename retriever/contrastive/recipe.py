@@ -112,9 +112,6 @@ class Recipe:
     def batch_size(self, stage: str) -> int:
         return self.op_batch_size if stage == "op" else self.ft_batch_size
 
-    def blend(self, stage: str) -> float:
-        return self.op_blend if stage == "op" else self.ft_blend
-
     def reads(self, setting: str) -> bool:
         """Whether this recipe's head has a use for the setting."""
         return self.head in _READ_BY.get(setting, HEADS)

@@ -25,6 +25,7 @@ from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.training.job import Job
+from retriever.training.settings import RunOptions
 
 # This is part of every cell's key. Raise it when the same data and settings come to give other results.
 _RESULTS_VERSION = 3
@@ -134,7 +135,7 @@ class Grid:
 
     def _train(self, job: Job, index: Path) -> None:
         if not (index / MANIFEST).exists():
-            from retriever.training.run import RunOptions, train
+            from retriever.training.run import train
 
             resume = index.with_name(f"{index.name}.training").exists()
             train(job, index, RunOptions(self.device, resume=resume, folds=self.folds))

@@ -31,8 +31,9 @@ from retriever.ranking.labelled import ENOUGH_QUERIES, from_examples, group_of, 
 from retriever.training.contrastive_task import ContrastiveTask
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
-from retriever.training.job import OUT_OF_TIME, Job
+from retriever.training.job import Job, loop_settings
 from retriever.training.loop import Hooks, Loop, set_weights
+from retriever.training.settings import OUT_OF_TIME
 from retriever.training.state import Progress, Tensors
 from retriever.training.workspace import Workspace
 
@@ -75,11 +76,10 @@ class CrossFit:
     ) -> None:
         """Each fold starts from the weights `before` FT, and goes as far as FT went, which `ran` summarizes."""
         job, best = self.job, ran["best"]
-        recipe = replace(
-            job.recipe,
-            ft_epochs=max(1, round(best["epoch"])) if best else job.recipe.ft_epochs,
-            ft_blend=job.recipe.ft_blend if not best or best["kind"] == "blend" else 0.0,
-        )
+        recipe, settings = job.recipe, loop_settings(job.recipe, "ft")
+        if best:
+            blend = settings.blend if best["kind"] == "blend" else 0.0
+            settings = replace(settings, epochs=max(1, round(best["epoch"])), blend=blend)
         mentions = [(Item(fold(coded.text), coded.concept_id), group_of(coded)) for coded in job.coded]
         neighbours = None
         for number, held in enumerate(self.folds):
@@ -101,7 +101,7 @@ class CrossFit:
                 set_weights(objective, saved["weights"])
             due = folder.checkpoint_due if hardware.rank == 0 else lambda: False
             hooks = Hooks(time.monotonic, lambda _: None, due, folder.save)
-            loop = Loop(objective, task, recipe, hardware, state, hooks)
+            loop = Loop(objective, task, settings, hardware, state, hooks)
             loop.restore(saved)
             share = len(corpus.mentions) / len(mentions)
             loop.run(math.inf, math.ceil(ran["steps"] * share) if ran["ending"] == OUT_OF_TIME else math.inf)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +17,11 @@ from retriever.heads.resolve import find_generator
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data
+from retriever.training.settings import OUT_OF_TIME, LoopSettings
 
 logger = logging.getLogger(__name__)
 
 STRATEGIES = ("op", "ft", "op+ft")
-DEFAULT_FOLDS = 3
-OUT_OF_TIME = "time ran out"
 
 
 def find_start(recipe: Recipe) -> StoredModel:
@@ -30,6 +29,12 @@ def find_start(recipe: Recipe) -> StoredModel:
     if recipe.head == "generative":
         return find_generator(recipe.model)
     return find_encoder(recipe.model, recipe.pooling or None)
+
+
+def loop_settings(recipe: Recipe, stage: str) -> LoopSettings:
+    """The part of a recipe that the loop needs for one stage."""
+    values = asdict(recipe) | {"epochs": recipe.epochs(stage), "blend": getattr(recipe, f"{stage}_blend")}
+    return LoopSettings(**{field.name: values[field.name] for field in fields(LoopSettings)})
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ from typing import Any, Protocol
 
 import torch
 
-from retriever.contrastive.recipe import Recipe
 from retriever.errors import RetrieverError
 from retriever.runtime.progress import progress
 from retriever.training.hardware import Hardware
-from retriever.training.job import OUT_OF_TIME
+from retriever.training.settings import OUT_OF_TIME, LoopSettings
 from retriever.training.state import Progress, Tensors
 
 _STEPS_PER_RECORD = 10
@@ -72,26 +71,23 @@ class Loop:
         self,
         objective: torch.nn.Module,
         task: Task,
-        recipe: Recipe,
+        settings: LoopSettings,
         hardware: Hardware,
         state: Progress,
         hooks: Hooks,
         optimizer: Callable[[list[dict[str, Any]], float], torch.optim.Optimizer] | None = None,
     ) -> None:
-        self._objective, self._task, self._recipe = objective, task, recipe
+        self._objective, self._task, self._settings = objective, task, settings
         self._hardware, self._state, self._hooks = hardware, state, hooks
         self._parameters = trainable(objective)
         # Biases and norms are not decayed.
-        groups = [
-            {
-                "params": [p for p in self._parameters.values() if (p.ndim > 1) == decays],
-                "weight_decay": recipe.weight_decay * decays,
-            }
-            for decays in (True, False)
-        ]
+        decayed, others = ([p for p in self._parameters.values() if (p.ndim > 1) == kind] for kind in (True, False))
+        groups = [{"params": decayed, "weight_decay": settings.weight_decay}, {"params": others, "weight_decay": 0.0}]
         optimizer = optimizer or partial(torch.optim.AdamW, fused=hardware.device.type != "mps")
-        self._optimizer = optimizer(groups, recipe.learning_rate)
-        self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.dtype(recipe.dtype) == torch.float16)
+        self._optimizer = optimizer(groups, settings.learning_rate)
+        self._scaler = torch.amp.GradScaler(
+            hardware.device.type, enabled=hardware.dtype_name(settings.dtype) == "float16"
+        )
         self.start = self._snapshot()
         self._best: Tensors = {}
         self._most_steps = math.inf
@@ -110,11 +106,11 @@ class Loop:
     def run(self, deadline: float, most_steps: float = math.inf) -> dict[str, Any]:
         """Train until the epochs, the patience, the time or the steps run out. The objective keeps the best weights."""
         self._most_steps = most_steps
-        state, epochs = self._state, self._recipe.epochs(self._task.stage)
+        state = self._state
         shared = self._hardware.accelerator.prepare_model(self._objective)
         if state.epoch == 0 and state.plan is None:
             self._validate()
-        with progress(self._task.stage.upper(), 100 * epochs, None, done=100 * state.epoch) as advance:
+        with progress(self._task.stage.upper(), 100 * self._settings.epochs, None, done=100 * state.epoch) as advance:
             while not (ending := self._ending(deadline)):
                 self._run_epoch(shared, deadline, advance)
                 self._validate()
@@ -123,11 +119,11 @@ class Loop:
         return summary | {"seconds": round(self._hooks.seconds(), 1)}
 
     def _ending(self, deadline: float) -> str | None:
-        if self._state.epoch == self._recipe.epochs(self._task.stage):
+        if self._state.epoch == self._settings.epochs:
             return "all epochs ran"
         if self._time_spent(deadline) >= 1:
             return OUT_OF_TIME
-        return "validation stopped improving" if self._epochs_since_best() >= self._recipe.patience else None
+        return "validation stopped improving" if self._epochs_since_best() >= self._settings.patience else None
 
     def _time_spent(self, deadline: float) -> float:
         """The share of the time from the stage's first step to its deadline that is gone, or that of the steps."""
@@ -138,7 +134,7 @@ class Loop:
 
     def _keep_best(self) -> dict[str, Any]:
         """Take the best weights and blend them with the starting ones, unless that loses all that they gained."""
-        scores, blend = self._records("validation"), self._recipe.blend(self._task.stage)
+        scores, blend = self._records("validation"), self._settings.blend
         best = _best_of(scores) if scores else None
         trained = self._best or self._snapshot()
         gained = best is None or best is not scores[0]
@@ -180,15 +176,15 @@ class Loop:
             )
 
     def _step(self, shared: torch.nn.Module, plan: list[Any], time_spent: float) -> None:
-        state, recipe = self._state, self._recipe
-        done = (state.epoch + (state.position + 0.5) / len(plan)) / recipe.epochs(self._task.stage)
+        state, settings = self._state, self._settings
+        done = (state.epoch + (state.position + 0.5) / len(plan)) / settings.epochs
         done = max(done, time_spent)  # With too little time, the schedule follows the clock.
-        warmup = recipe.warmup_steps / (len(plan) * recipe.epochs(self._task.stage)) or recipe.warmup
+        warmup = settings.warmup_steps / (len(plan) * settings.epochs) or settings.warmup
         for group in self._optimizer.param_groups:
-            group["lr"] = recipe.learning_rate * rate_factor(done, warmup, recipe.decay)
+            group["lr"] = settings.learning_rate * rate_factor(done, warmup, settings.decay)
         # Seeded by the step, so that dropout is the same after resuming.
-        torch.manual_seed(hash((recipe.seed, state.step, self._hardware.rank)))
-        self._objective.train(recipe.dropout)
+        torch.manual_seed(hash((settings.seed, state.step, self._hardware.rank)))
+        self._objective.train(settings.dropout)
         loss = shared(self._task.prepare(plan[state.position]))
         if not math.isfinite(value := self._hardware.mean(loss)):
             raise self._diverged(f"The loss became {value}")
@@ -198,8 +194,8 @@ class Loop:
         # In float16 the scaler expects an overflow now and then, and skips that step.
         if not self._scaler.is_enabled() and not norm.isfinite():
             raise self._diverged("The gradient is no longer finite")
-        if recipe.clip:
-            torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), recipe.clip, norm)
+        if settings.clip:
+            torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), settings.clip, norm)
         self._scaler.step(self._optimizer)
         self._scaler.update()
         self._optimizer.zero_grad()
@@ -209,21 +205,17 @@ class Loop:
             self._record_loss(state.epoch + state.position / len(plan))
 
     def _diverged(self, what: str) -> RetrieverError:
-        precision = "" if self._recipe.dtype == "float32" else ", or the precision too low: try --set dtype=float32"
+        precision = "" if self._settings.dtype == "float32" else ", or the precision too low: try --set dtype=float32"
         return RetrieverError(
             f"{what} at step {self._state.step + 1} of {self._task.stage.upper()}. The learning rate "
-            f"({self._recipe.learning_rate:g}) may be too high{precision}."
+            f"({self._settings.learning_rate:g}) may be too high{precision}."
         )
 
     def _record_loss(self, epoch: float) -> None:
         if recent := self._state.recent:
             loss, norm = (sum(values) / len(recent) for values in zip(*recent, strict=True))
-            rate = self._optimizer.param_groups[0]["lr"]
-            self._record(
-                "train",
-                epoch,
-                {"loss": loss, "gradient_norm": norm if math.isfinite(norm) else None, "learning_rate": rate},
-            )
+            values = {"loss": loss, "gradient_norm": norm if math.isfinite(norm) else None}
+            self._record("train", epoch, values | {"learning_rate": self._optimizer.param_groups[0]["lr"]})
             recent.clear()
 
     def _validate(self) -> None:

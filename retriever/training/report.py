@@ -11,7 +11,7 @@ from retriever.runtime.messages import counted
 from retriever.training.curve import learning_curve
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
-from retriever.training.job import OUT_OF_TIME
+from retriever.training.settings import OUT_OF_TIME
 from retriever.training.workspace import METRICS, json_lines
 
 logger = logging.getLogger(__name__)

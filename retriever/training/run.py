@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,8 +25,9 @@ from retriever.training.crossfit import CrossFit
 from retriever.training.generative_task import GenerativeTrainee
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData, held_out_digests
-from retriever.training.job import DEFAULT_FOLDS, Job
+from retriever.training.job import Job, loop_settings
 from retriever.training.loop import Hooks, Loop, NothingToLearn, set_weights, trainable
+from retriever.training.settings import RunOptions
 from retriever.training.state import Progress, Tensors
 from retriever.training.trainee import Trainee
 from retriever.training.workspace import Workspace
@@ -39,18 +39,6 @@ _TRAINEES: dict[str, Callable[[Job, Hardware], Trainee]] = {
     "classifier": ClassifierTrainee,
     "generative": GenerativeTrainee,
 }
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """How a job is run, as opposed to what it learns."""
-
-    device: str = "auto"
-    search: str = "auto"
-    max_minutes: float | None = None
-    resume: bool = False
-    overwrite: bool = False
-    folds: int = DEFAULT_FOLDS
 
 
 def train(job: Job, output: Path, options: RunOptions) -> None:
@@ -90,7 +78,8 @@ class _Run:
         for at in range(len(state.finished), len(data)):
             stage = data[at]
             logger.info("%s", report.opening(stage, job.recipe, hardware))
-            loop = Loop(self._objective, self._trainee.task(stage), job.recipe, hardware, state, hooks)
+            settings = loop_settings(job.recipe, stage.stage)
+            loop = Loop(self._objective, self._trainee.task(stage), settings, hardware, state, hooks)
             loop.restore(saved)
             summary = loop.run(self._deadline(data, state, max_minutes))
             report.announce(summary)

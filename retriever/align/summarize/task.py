@@ -1,4 +1,4 @@
-"""What the shared loop needs to train the network: batches, validation, a recipe and an optimizer."""
+"""What the shared loop needs to train the network: batches, validation, settings and an optimizer."""
 
 import random
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from torch import Tensor
 from retriever.align.summarize.network import PointerGenerator
 from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.vocabulary import EncodedPair
-from retriever.contrastive.recipe import Recipe
+from retriever.training.settings import LoopSettings
 
 PLAIN, COVERAGE = "training", "coverage"
 _BATCHES_SORTED_TOGETHER = 20
@@ -66,16 +66,13 @@ def stage_epochs(settings: Settings) -> dict[str, int]:
     return {PLAIN: settings.epochs} | ({COVERAGE: settings.coverage_epochs} if settings.coverage_epochs else {})
 
 
-def loop_recipe(settings: Settings, stage: str) -> Recipe:
-    """To the loop, any stage but OP is FT."""
+def loop_settings(settings: Settings, stage: str) -> LoopSettings:
     adamw = settings.optimizer == "adamw"
-    return Recipe(
-        ft_epochs=stage_epochs(settings)[stage],
-        ft_blend=0.0,
+    return LoopSettings(
+        epochs=stage_epochs(settings)[stage],
         learning_rate=settings.learning_rate * (_COVERAGE_RATE[settings.optimizer] if stage == COVERAGE else 1),
         warmup=0.03 if adamw else 0.0,
         weight_decay=0.01 if adamw else 0.0,
-        dropout=True,
         **{name: getattr(settings, name) for name in ("decay", "clip", "dtype", "patience", "seed")},
     )
 

@@ -16,13 +16,13 @@ from retriever.align.summarize.pairs import Pair, guides_of
 from retriever.align.summarize.settings import Settings
 from retriever.align.summarize.split import group_guides, split_groups
 from retriever.align.summarize.stored import Summarizer, check_target, save
-from retriever.align.summarize.task import COVERAGE, DraftingTask, adagrad, loop_recipe, stage_epochs
+from retriever.align.summarize.task import COVERAGE, DraftingTask, adagrad, loop_settings, stage_epochs
 from retriever.align.summarize.vocabulary import EncodedPair, Vocabulary
 from retriever.errors import RetrieverError
 from retriever.runtime.messages import counted
 from retriever.training.hardware import Hardware
 from retriever.training.loop import Hooks, Loop, set_weights, trainable
-from retriever.training.run import RunOptions
+from retriever.training.settings import RunOptions
 from retriever.training.state import Progress, Tensors
 from retriever.training.workspace import Workspace
 
@@ -90,7 +90,7 @@ class _Run:
             network.covers = stage == COVERAGE
             logger.info("%s: %s on %s.", stage.capitalize(), counted(epochs[stage], "epoch"), self._hardware.device)
             task = DraftingTask(stage, network, encoded[0], encoded[1], settings)
-            loop = Loop(network, task, loop_recipe(settings, stage), self._hardware, state, hooks, optimizer)
+            loop = Loop(network, task, loop_settings(settings, stage), self._hardware, state, hooks, optimizer)
             loop.restore(saved)
             share = 1 if stage == COVERAGE else epochs[stage] / sum(epochs.values())
             summary = loop.run(60 * share * (minutes or math.inf))

@@ -1,0 +1,36 @@
+"""The settings of a run and of its loop. Commands import them without waiting for torch."""
+
+from dataclasses import dataclass
+
+DEFAULT_FOLDS = 3
+OUT_OF_TIME = "time ran out"  # How a stage's summary says that --max-minutes ended it.
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a job is run, as opposed to what it learns."""
+
+    device: str = "auto"
+    search: str = "auto"
+    max_minutes: float | None = None
+    resume: bool = False
+    overwrite: bool = False
+    folds: int = DEFAULT_FOLDS
+
+
+@dataclass(frozen=True)
+class LoopSettings:
+    """How the loop optimizes a model through one stage, whatever the model and its loss."""
+
+    epochs: int
+    learning_rate: float  # The peak.
+    warmup: float = 0.0  # The share of the stage over which the rate rises to its peak.
+    warmup_steps: int = 0  # Overrides `warmup` unless it is 0.
+    decay: str = "linear"  # Or "constant".
+    weight_decay: float = 0.0
+    clip: float = 0.0  # The greatest gradient norm, or 0 for no limit.
+    blend: float = 0.0  # The share of the starting weights in the result.
+    dropout: bool = True
+    dtype: str = "auto"
+    patience: int = 3  # Stop after this many epochs without a better validation score.
+    seed: int = 0
