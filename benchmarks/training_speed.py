@@ -20,7 +20,7 @@ from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.checkpoints import DEFAULT_MODEL
 from retriever.encoders.loading import open_folder
 from retriever.encoders.resolve import find_encoder
-from retriever.training.contrastive_task import ContrastiveTrainee
+from retriever.training.contrastive_task import TrainableEncoder
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import fine_tuning_data
 from retriever.training.job import Job, loop_settings
@@ -30,8 +30,8 @@ from retriever.training.state import Progress
 
 def ours(job: Job, steps: int, plan: list | None = None) -> tuple[float, list]:
     hardware = Hardware("cpu")
-    trainee = ContrastiveTrainee(job, hardware)
-    objective, task = trainee.objective, trainee.task(fine_tuning_data(job.ontology, job.coded, job.recipe))
+    head = TrainableEncoder(job, hardware)
+    objective, task = head.objective, head.task(fine_tuning_data(job.ontology, job.coded, job.recipe))
     plan = plan or task.plan(0)[:steps]
     hooks = Hooks(time.monotonic, lambda record: None, lambda: False, lambda state, groups: None)
     loop = Loop(objective, task, loop_settings(job.recipe, "ft"), hardware, Progress(plan=plan), hooks)

@@ -1,5 +1,6 @@
 """`retriever sample`"""
 
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import click
@@ -8,7 +9,7 @@ from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.epoch import draw_epoch
 from retriever.contrastive.recipe import Recipe
-from retriever.contrastive.rows import COLUMNS, sample_rows
+from retriever.contrastive.samplers import Sample
 from retriever.datasets.coding import code_examples
 from retriever.datasets.table import Layout, read_examples
 from retriever.errors import RetrieverError
@@ -18,6 +19,9 @@ from retriever.ontology.labels import Labels
 from retriever.ontology.readers.detection import read_ontology
 from retriever.ontology.readers.options import Reading
 from retriever.training.job import find_start
+
+_COLUMNS = ("kind", "anchor", "relation", "positive", "negative", "anchor_id", "positive_id", "negative_id")
+_NOTHING = Item("", "")
 
 
 @click.command("sample")
@@ -61,4 +65,15 @@ def command(
     if not samples:
         lack = "synonyms" if stage == "op" else "examples that it can pair"
         raise RetrieverError(f"The {recipe.sampler} sampler draws nothing: there are no {lack}.")
-    write_table(destination, COLUMNS, islice(sample_rows(samples), limit))
+    write_table(destination, _COLUMNS, islice(_rows(samples), limit))
+
+
+def _rows(samples: Iterable[Sample]) -> Iterator[tuple[str, ...]]:
+    """Yield a row for each negative. A relation's tail goes under `positive`, its corrupted tail under `negative`."""
+    for kind, anchor, other, negatives, variant in samples:
+        positive, wrong = (_NOTHING, (other,)) if kind == "negative" else (other, negatives or (_NOTHING,))
+        shown = "triplet" if kind == "positive" and negatives else kind
+        relation = "RO" if kind == "relation" else ""
+        for negative in wrong:
+            texts = (variant or anchor.text, relation, positive.text, negative.text)
+            yield (shown, *texts, anchor.concept, positive.concept, negative.concept)

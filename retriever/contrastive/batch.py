@@ -12,18 +12,19 @@ from retriever.contrastive.samplers import Sample
 
 @dataclass(frozen=True)
 class Batch:
-    """Row n is one distinct text of one concept."""
+    """The input of the contrastive objective. Each row is one distinct text of one concept."""
 
     texts: list[str]
     labels: NDArray[np.int64]
     contrasts: NDArray[np.bool_]  # [a, n]: row n may be a negative for row a.
     pairs: NDArray[np.int64]  # The (anchor, positive) rows that were sampled.
-    targets: NDArray[np.bool_]  # The rows that are more than the anchor of a positive pair.
+    targets: NDArray[np.bool_]  # The rows that occur as a positive or a negative, and not only as an anchor.
     triples: NDArray[np.int64]  # The (head, tail, corrupted tail) rows.
 
     @classmethod
     def of(cls, samples: Sequence[Sample], corpora: Sequence[Corpus]) -> "Batch":
-        # A row is an item and the variant of it, if any. What it may be set against follows from the item alone.
+        """Number the samples' texts, and work out which rows may serve as negatives for which."""
+        # A row is an item with its noisy variant, if any. Its allowed negatives depend on the item alone.
         row: dict[tuple[Item, str], int] = {}
         placed = [
             [
@@ -35,10 +36,12 @@ class Batch:
         label = {concept: at for at, concept in enumerate(dict.fromkeys(item.concept for item, _ in row))}
         labels = np.array([label[item.concept] for item, _ in row])
         # A text may belong to several concepts, in one ontology or across them. It is a negative for none of them.
-        kin = np.zeros((len(row), len(label)), dtype=bool)
+        excluded = np.zeros((len(row), len(label)), dtype=bool)
         for at, (item, _) in enumerate(row):
-            kin[at, [label[concept] for corpus in corpora for concept in corpus.kin(item) if concept in label]] = True
-        related = kin[:, labels]
+            excluded[
+                at, [label[concept] for corpus in corpora for concept in corpus.related(item) if concept in label]
+            ] = True
+        related = excluded[:, labels]
         targets = np.zeros(len(row), dtype=bool)
         for sample, rows in zip(samples, placed, strict=True):
             targets[rows[1:] if sample.attracts else rows] = True
@@ -54,6 +57,6 @@ class Batch:
         )
 
     @property
-    def teaches(self) -> bool:
-        """Whether it has a triple, or a positive pair whose anchor has a negative."""
+    def has_valid_pairs(self) -> bool:
+        """Whether the batch has a relation triple, or a positive pair whose anchor has a negative."""
         return bool(len(self.triples) or self.contrasts[self.pairs[:, 0]].any())

@@ -1,4 +1,4 @@
-"""The folded texts of one ontology and its examples, as samplers draw on them."""
+"""The folded texts of one ontology and its examples, arranged for the samplers."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -10,14 +10,18 @@ from retriever.ontology.ontology import Ontology
 
 
 class Item(NamedTuple):
-    """A text as one of a concept's."""
+    """A folded text, and the id of the concept that it belongs to."""
 
     text: str
     concept: str
 
 
 class Corpus:
-    """`hidden` synonyms are held out for validation, and `prefix` keeps the ids of several ontologies apart."""
+    """The terms, hierarchy and coded mentions of one ontology.
+
+    `items` lists every term, and `names` only the preferred ones. `hidden` synonyms are left out for validation, and
+    `prefix` keeps the ids of several ontologies apart.
+    """
 
     def __init__(
         self, ontology: Ontology, mentions: Iterable[Item] = (), *, hidden: Collection[str] = (), prefix: str = ""
@@ -43,18 +47,19 @@ class Corpus:
     def has_synonyms(self) -> bool:
         return len(self.items) > len(self.names)
 
-    def owners(self, text: str) -> Collection[str]:
+    def concepts_of(self, text: str) -> Collection[str]:
         """The concepts that have this text, as a term or as a mention."""
         return self._owners.get(text, ())
 
-    def kin(self, item: Item) -> set[str]:
-        """The concepts whose texts are no negatives for `item`."""
-        owners = self.owners(item.text)
-        kin = {item.concept, *owners}
+    def related(self, item: Item) -> set[str]:
+        """The concepts whose texts must not serve as negatives for `item`."""
+        owners = self.concepts_of(item.text)
+        related = {item.concept, *owners}
         if item.concept in self.terms and item.concept not in owners:
             # A term that stands in for its parent is not set against its other parents or its children.
-            kin.update(*(self.parents[owner] + self.children.get(owner, []) for owner in owners))
-        return kin
+            related.update(*(self.parents[owner] + self.children.get(owner, []) for owner in owners))
+        return related
 
-    def contrasts(self, anchor: Item, other: Item) -> bool:
-        return other.concept not in self.kin(anchor) and anchor.concept not in self.kin(other)
+    def can_contrast(self, anchor: Item, other: Item) -> bool:
+        """Whether the two items may serve as negatives for each other."""
+        return other.concept not in self.related(anchor) and anchor.concept not in self.related(other)

@@ -1,4 +1,4 @@
-"""A sentence-transformers model as training runs it: short texts packed into rows, so that none is padded."""
+"""Run a sentence-transformers model for training, with short texts packed into shared rows instead of padded."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _PROBES = ("rash", "my hair is falling out", "a b", "pain in the lower part of m
 
 
 class Embedder(torch.nn.Module):
-    """Gives vectors that are not normalized, as CODER's relation loss needs them."""
+    """Turns texts into vectors with gradients. They are not normalized, because CODER's relation loss needs that."""
 
     def __init__(self, model: SentenceTransformer, max_tokens: int, dtype: torch.dtype) -> None:
         super().__init__()
@@ -34,6 +34,7 @@ class Embedder(torch.nn.Module):
 
     @property
     def packs(self) -> bool:
+        """Whether this model's texts can share rows."""
         return self._first_position is not None
 
     def forward(self, texts: Sequence[str]) -> Tensor:
@@ -88,7 +89,7 @@ class Embedder(torch.nn.Module):
         )
 
     def _find_first_position(self) -> int | None:
-        """BERT counts positions from 0, and RoBERTa and MPNet from 2. None if packing changes the vectors."""
+        """Find the model's first position id: 0 for BERT, 2 for RoBERTa and MPNet, None if packing changes vectors."""
         if any(isinstance(module, Pooling) and not module.include_prompt for module in self.model) and self._prefix:
             raise RetrieverError("A model that leaves its prompt out of pooling cannot be trained. Give --pooling.")
         self.eval()
@@ -106,7 +107,9 @@ class Embedder(torch.nn.Module):
 
 
 def _pack(lengths: list[int], width: int) -> list[int]:
-    """Where each text starts, counting on from row to row: longest first, each into the fullest row with room.
+    """Place texts in rows of `width` tokens, and return each text's offset in the flattened rows.
+
+    The longest text goes first, and each goes into the fullest row that has room.
 
     >>> _pack([2, 3, 1, 2], width=4)
     [4, 0, 3, 6]

@@ -6,7 +6,7 @@ from random import Random
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.negatives import hierarchy_negatives, mined_negatives, random_negatives
 from retriever.contrastive.recipe import Recipe
-from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs, with_fellows
+from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs, with_example_pairs
 from retriever.encoders.encoder import Encoder
 from retriever.language.variants import vary
 
@@ -14,17 +14,17 @@ from retriever.language.variants import vary
 def draw_epoch(
     corpora: Sequence[Corpus], stage: str, epoch: int, recipe: Recipe, encoder: Encoder | None
 ) -> list[Sample]:
-    """The same arguments give the same samples. Only mined negatives need the `encoder`."""
+    """Draw one epoch's samples, the same for the same arguments. Only mined negatives need the `encoder`."""
     random, sampler = Random(f"{recipe.seed} {stage} {epoch}"), SAMPLERS[recipe.sampler]
     groups: list[list[Sample]] = []
     for corpus in corpora:
         drawn = list(sampler(corpus, stage, random))
-        if stage == "op" and recipe.parents:
-            drawn += parent_pairs(corpus, recipe.parents, random)
+        if stage == "op" and recipe.parent_pairs:
+            drawn += parent_pairs(corpus, recipe.parent_pairs, random)
         # Pretraining sets terms against terms. Fine-tuning sets a mention against whatever it may be paired with.
         pool = corpus.items if stage == "op" else corpus.names
-        if stage == "ft" and recipe.ft_fellows:
-            drawn = with_fellows(drawn, corpus, recipe.ft_fellows, random)
+        if stage == "ft" and recipe.ft_example_pairs:
+            drawn = with_example_pairs(drawn, corpus, recipe.ft_example_pairs, random)
             pool = [*pool, *dict.fromkeys(corpus.mentions)]
         if recipe.negatives != "none":
             drawn = _with_negatives(drawn, corpus, pool, recipe, random, encoder)
@@ -41,6 +41,7 @@ def _with_negatives(
     random: Random,
     encoder: Encoder | None,
 ) -> list[list[Sample]]:
+    """Give each positive pair its negatives from `pool`, in the recipe's way."""
     anchors = [sample.anchor for group in groups for sample in group if sample.attracts]
     if not anchors:
         return groups
@@ -60,9 +61,10 @@ def _with_negatives(
 
 
 def _varied(sample: Sample, corpus: Corpus, recipe: Recipe, random: Random) -> Sample:
+    """Sometimes add noise to a positive pair's anchor: a typo, another word order or another ending."""
     # A mention that is its concept's name would teach nothing as it stands.
     if recipe.noise and sample.attracts and (sample.anchor == sample.other or random.random() < recipe.noise):
         text = vary(sample.anchor.text, random)
-        if not corpus.owners(text):
+        if not corpus.concepts_of(text):
             return sample._replace(variant=text)
     return sample

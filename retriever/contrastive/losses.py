@@ -13,6 +13,7 @@ from retriever.contrastive.recipe import Recipe
 
 
 def term_loss(vectors: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
+    """Compute the recipe's loss on the vectors of a batch's rows."""
     if recipe.loss == "infonce":
         return _infonce(vectors, batch, recipe.temperature)
     loss: Tensor = _label_loss(recipe)(vectors, indices_tuple=mine(vectors, batch, recipe))
@@ -20,13 +21,16 @@ def term_loss(vectors: Tensor, batch: Batch, recipe: Recipe) -> Tensor:
 
 
 def relation_loss(heads: Tensor, relations: Tensor, tails: Tensor, corrupted: Tensor) -> Tensor:
-    """TransE with margin 1, on vectors that are not normalized."""
+    """Compute the TransE loss with margin 1, on vectors that are not normalized."""
     true, false = (torch.linalg.vector_norm(heads + relations - ends, dim=1) for ends in (tails, corrupted))
     return torch.relu(1 + true - false).mean()
 
 
 def mine(vectors: Tensor, batch: Batch, recipe: Recipe) -> tuple[Tensor, ...]:
-    """(anchors, positives, negatives) or (anchors, positives, anchors, negatives), without any false negative."""
+    """Select the rows that the loss compares, leaving out false negatives.
+
+    The result is (anchors, positives, negatives) for triplets, or (anchors, positives, anchors, negatives) for pairs.
+    """
     labels = torch.from_numpy(batch.labels).to(vectors.device)
     if recipe.miner == "triplet-margin":
         found = miners.TripletMarginMiner(margin=0.2, type_of_triplets="all")(vectors, labels)

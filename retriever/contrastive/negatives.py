@@ -20,11 +20,12 @@ Draw = Callable[[Item], Item | None]
 
 
 def random_negatives(corpus: Corpus, pool: Sequence[Item], random: Random) -> Draw:
+    """Return a function that draws any allowed text of the pool."""
     return lambda anchor: draw_negative(corpus, anchor, pool, random)
 
 
 def hierarchy_negatives(corpus: Corpus, pool: Sequence[Item], random: Random) -> Draw:
-    """A term of a sibling, a parent or a child. A concept with no relatives gets a random one."""
+    """Return a function that draws a term of a sibling, a parent or a child, or a random one if there is none."""
 
     def draw(anchor: Item) -> Item | None:
         parents = corpus.parents[anchor.concept]
@@ -34,7 +35,7 @@ def hierarchy_negatives(corpus: Corpus, pool: Sequence[Item], random: Random) ->
                 relative = random.choice(random.choice(kinds))
                 if relative in corpus.terms:
                     item = Item(random.choice(corpus.terms[relative]), relative)
-                    if corpus.contrasts(anchor, item):
+                    if corpus.can_contrast(anchor, item):
                         return item
         return draw_negative(corpus, anchor, pool, random)
 
@@ -44,7 +45,7 @@ def hierarchy_negatives(corpus: Corpus, pool: Sequence[Item], random: Random) ->
 def mined_negatives(
     corpus: Corpus, pool: Sequence[Item], random: Random, anchors: Sequence[Item], encoder: Encoder
 ) -> Draw:
-    """One of the ten wrong terms that lie nearest to the anchor now, the nearer the likelier."""
+    """Return a function that draws one of an anchor's ten nearest wrong terms, favouring the nearer ones."""
     vectors = encoder.encode([item.text for item in pool])
     ann = None
     if len(pool) >= ANN_FROM:
@@ -64,7 +65,7 @@ def mined_negatives(
             for at, query, shortlist in zip(batch, queries, shortlists, strict=True):
                 rows = np.sort(shortlist[shortlist >= 0])
                 nearest = (pool[row] for row in rows[np.argsort(-(vectors[rows] @ query), kind="stable")].tolist())
-                hardest[distinct[at]] = [item for item in nearest if corpus.contrasts(distinct[at], item)][:_HARDEST]
+                hardest[distinct[at]] = [item for item in nearest if corpus.can_contrast(distinct[at], item)][:_HARDEST]
         pending = [at for at in pending if not hardest[distinct[at]]]
 
     def draw(anchor: Item) -> Item | None:

@@ -14,6 +14,8 @@ from retriever.contrastive.recipe import Recipe
 
 
 class ContrastiveObjective(torch.nn.Module):
+    """An encoder, and the recipe's contrastive loss on its vectors."""
+
     def __init__(self, embedder: Embedder, recipe: Recipe) -> None:
         super().__init__()
         self.embedder = embedder
@@ -23,7 +25,7 @@ class ContrastiveObjective(torch.nn.Module):
         self.reset()
 
     def reset(self) -> None:
-        """Forget what the encoder's files do not hold, so that a stage starts the same after a save as without."""
+        """Reset the relation vector, which is never saved, so that a stage starts alike from a saved model."""
         with torch.no_grad():
             self.relation.copy_(
                 torch.randn(len(self.relation), generator=torch.Generator().manual_seed(self._recipe.seed))
@@ -50,7 +52,7 @@ class ContrastiveObjective(torch.nn.Module):
 
 
 class _Gather(torch.autograd.Function):
-    """accelerate's own gather drops gradients."""
+    """Gathers vectors from all processes with their gradients. accelerate drops those, and torch's is deprecated."""
 
     @staticmethod
     def forward(context: Any, own: Tensor) -> Tensor:

@@ -1,16 +1,16 @@
-"""The presets, and recipes as they are typed."""
+"""The preset recipes, and the parser for recipes that users type."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from retriever.contrastive.recipe import Recipe
+from retriever.contrastive.recipe import Recipe, current_name
 from retriever.errors import RetrieverError
 
-_PLAIN: dict[str, Any] = {"noise": 0.0, "op_blend": 0.0, "ft_blend": 0.0, "dropout": True, "freeze_words": False}
-_ORIGINAL = Recipe(
-    **_PLAIN, negatives="none", parents=0.0, ft_fellows=0.0, loss="multi-similarity", learning_rate=2e-5, op_epochs=1
-)
+# The published methods use none of our defences against overfitting, and train every weight with dropout.
+_PLAIN = Recipe(noise=0.0, op_blend=0.0, ft_blend=0.0, dropout=True, freeze_word_embeddings=False)
+_PAIRS_ONLY = replace(_PLAIN, negatives="none", parent_pairs=0.0, ft_example_pairs=0.0)
+_ORIGINAL = replace(_PAIRS_ONLY, loss="multi-similarity", learning_rate=2e-5, op_epochs=1)
 _SAPBERT = replace(
     _ORIGINAL,
     sampler="sapbert",
@@ -27,11 +27,11 @@ _SAPBERT = replace(
 _CODER = replace(
     _ORIGINAL, sampler="coder", miner="multi-similarity", op_batch_size=85, ft_batch_size=85, warmup=0.08, max_tokens=32
 )
-_PAPER_HEAD = Recipe(**_PLAIN, learning_rate=5e-5, warmup_steps=100, op_batch_size=128, ft_batch_size=16)
+_PAPER_HEAD = replace(_PLAIN, learning_rate=5e-5, warmup_steps=100, op_batch_size=128, ft_batch_size=16)
 
 
 def _paper(base: Recipe, model: str, epochs: tuple[int, int, int], **settings: Any) -> Recipe:
-    """Portelli et al. keep the last checkpoint. `epochs` are those of OP, of FT alone, and of FT after OP."""
+    """A preset of Portelli et al., who keep the last checkpoint. `epochs` are for OP, FT alone, and FT after OP."""
     counts: dict[str, Any] = dict(zip(("op_epochs", "ft_epochs", "ft_epochs_after_op"), epochs, strict=True))
     return replace(base, model=model, validation=0.0, **counts, **settings)
 
@@ -69,7 +69,7 @@ _KINDS = {field.name: type(field.default) for field in fields(Recipe)}
 
 
 def parse_recipe(words: Iterable[str]) -> Recipe:
-    """A preset's name, if any, and then settings. Without a preset, a head brings its own.
+    """Parse an optional preset name followed by KEY=VALUE settings. Without a preset, the head's default is used.
 
     >>> parse_recipe("sapbert,epochs=2".split(",")).ft_epochs
     2
@@ -85,13 +85,16 @@ def parse_recipe(words: Iterable[str]) -> Recipe:
         if preset != "default":
             raise RetrieverError(f"The preset {preset} is for the {recipe.head} head, not the {head} one.")
         recipe = PRESETS[head]
-    if foreign := [name for name in values if not recipe.reads(name)]:
+    if foreign := [name for name in values if not recipe.uses(name)]:
         raise RetrieverError(f"The {head} head has no use for {' or '.join(foreign)}. Leave it out, or change --head.")
     return _changed(recipe, values)
 
 
 def recipes_for(typed: Sequence[str], heads: Sequence[str]) -> dict[str, Recipe]:
-    """Recipes by name. Each head takes those that name no preset or head of their own, or else its default."""
+    """Parse typed recipes for a comparison of heads, and return them by name.
+
+    A recipe that names no preset or head is applied to each of `heads`. If there is none, each head gets its default.
+    """
     free = [text for text in typed if heads and (text == "default" or _only_settings(text))]
     names = [text for text in typed if text not in free]
     for head in heads:
@@ -105,10 +108,10 @@ def _only_settings(text: str) -> bool:
 
 
 def _values(settings: Mapping[str, str]) -> dict[str, Any]:
-    """`epochs`, `batch_size` and `blend` set both stages."""
+    """Parse settings into the values of fields. `epochs`, `batch_size` and `blend` set both stages."""
     values = {}
     for typed, text in settings.items():
-        name = typed.strip().replace("-", "_")
+        name = current_name(typed.strip().replace("-", "_"))
         for field in (f"op_{name}", f"ft_{name}") if f"op_{name}" in _KINDS else (name,):
             if field not in _KINDS:
                 raise RetrieverError(f"Unknown setting {typed!r}. Choose among {', '.join(_KINDS)}.")
@@ -117,13 +120,13 @@ def _values(settings: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _changed(recipe: Recipe, values: dict[str, Any]) -> Recipe:
-    """Settings that would override or contradict a typed one give way."""
+    """Apply typed values to a preset, and clear the preset's settings that would override or contradict them."""
     implied: dict[str, Any] = {}
-    # A sampler brings its own kinds of sample: the originals have no drawn negatives, parents, fellows or noise.
+    # A sampler brings its own kinds of sample: SapBERT's and CODER's have none of these four.
     if values.get("sampler", recipe.sampler) != recipe.sampler:
         home = PRESETS.get(values["sampler"], PRESETS["default"])
-        implied |= {name: getattr(home, name) for name in ("negatives", "parents", "ft_fellows", "noise")}
-    implied |= {"miner": "none"} if values.get("loss", recipe.loss) == "infonce" else {"parents": 0.0}
+        implied |= {name: getattr(home, name) for name in ("negatives", "parent_pairs", "ft_example_pairs", "noise")}
+    implied |= {"miner": "none"} if values.get("loss", recipe.loss) == "infonce" else {"parent_pairs": 0.0}
     for typed, overriding in (("ft_epochs", "ft_epochs_after_op"), ("warmup", "warmup_steps")):
         if typed in values:
             implied[overriding] = 0

@@ -19,36 +19,35 @@ CHOICES = {
     "decay": ("linear", "constant"),
     "dtype": ("auto", "float32", "bfloat16", "float16"),
 }
-# The settings that only some heads read.
-_READ_BY = {
-    **dict.fromkeys(
-        ("sampler", "negatives", "negatives_per_anchor", "parents", "ft_fellows", "loss", "miner", "alpha", "beta"),
-        ("contrastive",),
-    ),
+# Aliases that users may type. Stored records and checkpoints use them too, so a run keeps its identity.
+_STORED_NAMES = {"parent_pairs": "parents", "ft_example_pairs": "ft_fellows", "freeze_word_embeddings": "freeze_words"}
+# The settings that only some heads use.
+_USED_BY = {
+    **dict.fromkeys(("sampler", "negatives", "negatives_per_anchor", "parent_pairs"), ("contrastive",)),
+    **dict.fromkeys(("ft_example_pairs", "loss", "miner", "alpha", "beta"), ("contrastive",)),
     **dict.fromkeys(("temperature", "pooling"), ("contrastive", "classifier")),
     "init": ("classifier",),
     **dict.fromkeys(("beams", "unconstrained"), ("generative",)),
 }
 _SHARES = ("op_blend", "ft_blend", "warmup", "validation")
 _POSITIVE = (
-    "op_epochs",
-    "ft_epochs",
-    "op_batch_size",
-    "ft_batch_size",
-    "negatives_per_anchor",
-    "patience",
-    "learning_rate",
-    "temperature",
-    "alpha",
-    "beta",
-    "max_tokens",
-    "beams",
+    *("op_epochs", "ft_epochs", "op_batch_size", "ft_batch_size", "negatives_per_anchor", "patience", "max_tokens"),
+    *("learning_rate", "temperature", "alpha", "beta", "beams"),
 )
+
+
+def current_name(setting: str) -> str:
+    """The name of the `Recipe` field for a setting or its alias.
+
+    >>> current_name("ft_fellows"), current_name("seed")
+    ('ft_example_pairs', 'seed')
+    """
+    return next((name for name, stored in _STORED_NAMES.items() if stored == setting), setting)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """docs/recipes.md explains each field."""
+    """The settings of a training run, checked on creation. docs/recipes.md explains each field."""
 
     head: str = "contrastive"
     model: str = DEFAULT_MODEL
@@ -56,8 +55,8 @@ class Recipe:
     sampler: str = "triplet"
     negatives: str = "mined"
     negatives_per_anchor: int = 1
-    parents: float = 0.5
-    ft_fellows: float = 0.5
+    parent_pairs: float = 0.5
+    ft_example_pairs: float = 0.5
     noise: float = 0.2
     loss: str = "infonce"
     miner: str = "none"
@@ -82,7 +81,7 @@ class Recipe:
     ft_blend: float = 0.3
     max_tokens: int = 64
     dropout: bool = False
-    freeze_words: bool = True
+    freeze_word_embeddings: bool = True
     dtype: str = "auto"
     validation: float = 0.1
     patience: int = 3
@@ -99,10 +98,10 @@ class Recipe:
                 raise RetrieverError(f"{name} must be {least}, not {value}.")
             if name in _SHARES and value >= 1:
                 raise RetrieverError(f"{name} is a share, so it must be below 1, not {value}.")
-        if max(self.parents, self.ft_fellows, self.noise) > 1:
-            raise RetrieverError("parents, ft_fellows and noise are probabilities, so none can be more than 1.")
-        if self.parents and self.loss != "infonce":
-            raise RetrieverError(f"The {self.loss} loss would pull siblings together with parent pairs. Set parents=0.")
+        if max(self.parent_pairs, self.ft_example_pairs, self.noise) > 1:
+            raise RetrieverError("parent_pairs, ft_example_pairs and noise are probabilities, so none can exceed 1.")
+        if self.parent_pairs and self.loss != "infonce":
+            raise RetrieverError(f"The {self.loss} loss would pull siblings together. Set parent_pairs=0.")
         if self.loss == "infonce" and self.miner != "none":
             raise RetrieverError("The infonce loss takes no miner. Set miner=none, or choose another loss.")
 
@@ -112,15 +111,19 @@ class Recipe:
     def batch_size(self, stage: str) -> int:
         return self.op_batch_size if stage == "op" else self.ft_batch_size
 
-    def reads(self, setting: str) -> bool:
+    def uses(self, setting: str) -> bool:
         """Whether this recipe's head has a use for the setting."""
-        return self.head in _READ_BY.get(setting, HEADS)
+        return self.head in _USED_BY.get(setting, HEADS)
 
-    def settled(self, *, after_op: bool) -> "Recipe":
-        """With the one number of FT epochs that applies."""
+    def with_final_ft_epochs(self, *, after_op: bool) -> "Recipe":
+        """Return a copy whose `ft_epochs` is `ft_epochs_after_op`, if that is set and the model has had OP."""
         return replace(self, ft_epochs=(after_op and self.ft_epochs_after_op) or self.ft_epochs, ft_epochs_after_op=0)
 
     def settings(self, stages: Collection[str]) -> dict[str, Any]:
-        """The fields that these stages of this head read. The model is known by its files, not by these."""
+        """The settings that these stages use, under their stored names.
+
+        The model and its pooling are left out, because a model is identified by a fingerprint of its files.
+        """
         others = ("model", "pooling", *(f"{stage}_" for stage in ("op", "ft") if stage not in stages))
-        return {name: value for name, value in asdict(self).items() if self.reads(name) and not name.startswith(others)}
+        used = (name for name in asdict(self) if self.uses(name) and not name.startswith(others))
+        return {_STORED_NAMES.get(name, name): getattr(self, name) for name in used}

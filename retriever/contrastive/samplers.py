@@ -19,9 +19,9 @@ _TRIES = 20
 
 
 class Sample(NamedTuple):
-    """Two texts that are a "positive" pair, a "negative" one, or the head and tail of a "relation".
+    """Two texts that form a "positive" pair, a "negative" pair, or the head and tail of a "relation".
 
-    A "parent" pair is a positive one whose anchor is a child's term, labelled as its parent's.
+    A "parent" pair is a positive pair whose anchor is a term of a child concept, labelled with the parent's id.
     """
 
     kind: str
@@ -32,6 +32,7 @@ class Sample(NamedTuple):
 
     @property
     def attracts(self) -> bool:
+        """Whether training pulls the two texts together."""
         return self.kind in ("positive", "parent")
 
 
@@ -46,7 +47,7 @@ def sapbert(corpus: Corpus, stage: str, random: Random) -> Iterator[list[Sample]
         return
     for mention in dict.fromkeys(corpus.mentions):
         terms = [text for text in corpus.terms[mention.concept] if text != mention.text]
-        for at in _some(len(terms), _PAIRS_PER_CONCEPT, random):
+        for at in _sample_positions(len(terms), _PAIRS_PER_CONCEPT, random):
             yield [Sample("positive", mention, Item(terms[at], mention.concept))]
 
 
@@ -67,8 +68,8 @@ def coder(corpus: Corpus, stage: str, random: Random) -> Iterator[list[Sample]]:
     families = {parent: [c for c in children if c in texts] for parent, children in corpus.children.items()}
     facts = set()
     for concept in texts:
-        if kin := [families[parent] for parent in corpus.parents[concept] if len(families[parent]) > 1]:
-            sibling = next(c for c in random.sample(random.choice(kin), 2) if c != concept)
+        if siblings := [families[parent] for parent in corpus.parents[concept] if len(families[parent]) > 1]:
+            sibling = next(c for c in random.sample(random.choice(siblings), 2) if c != concept)
             head, tail = fact = tuple(sorted((concept, sibling)))
             if fact not in facts:
                 facts.add(fact)
@@ -76,7 +77,7 @@ def coder(corpus: Corpus, stage: str, random: Random) -> Iterator[list[Sample]]:
 
 
 def triplet(corpus: Corpus, stage: str, random: Random) -> Iterator[list[Sample]]:
-    """Each synonym with its name or a fellow synonym, or each mention with its name. Negatives are added later.
+    """Each synonym with its name or another synonym, or each mention with its name. Negatives are added later.
 
     The limits keep a common concept or a common text from crowding out the rare ones.
     """
@@ -87,7 +88,7 @@ def triplet(corpus: Corpus, stage: str, random: Random) -> Iterator[list[Sample]
                 yield [Sample("positive", mention, name)]
         return
     for concept, texts in corpus.terms.items():
-        for at in _some(len(texts) - 1, _SYNONYMS_PER_CONCEPT, random):
+        for at in _sample_positions(len(texts) - 1, _SYNONYMS_PER_CONCEPT, random):
             partner = 0 if random.random() < 0.5 else (at + 2 + random.randrange(len(texts) - 1)) % len(texts)
             pair = Item(texts[at + 1], concept), Item(texts[partner], concept)
             yield [Sample("positive", *pair) if random.random() < 0.7 else Sample("positive", pair[1], pair[0])]
@@ -104,17 +105,17 @@ def parent_pairs(corpus: Corpus, share: float, random: Random) -> Iterator[list[
             ]
 
 
-def with_fellows(groups: list[list[Sample]], corpus: Corpus, share: float, random: Random) -> list[list[Sample]]:
-    """Some mentions get another mention of their concept for a partner, since a new text is compared with those too."""
-    fellows: dict[str, list[Item]] = defaultdict(list)
+def with_example_pairs(groups: list[list[Sample]], corpus: Corpus, share: float, random: Random) -> list[list[Sample]]:
+    """Pair a share of the mentions with another mention of their concept, since queries search examples too."""
+    mentions: dict[str, list[Item]] = defaultdict(list)
     for mention in dict.fromkeys(corpus.mentions):
-        fellows[mention.concept].append(mention)
+        mentions[mention.concept].append(mention)
 
     def paired(sample: Sample) -> Sample:
         if sample.kind != "positive":
             return sample
-        fellow = random.choice(fellows[sample.anchor.concept])
-        return sample._replace(other=fellow) if fellow != sample.anchor and random.random() < share else sample
+        partner = random.choice(mentions[sample.anchor.concept])
+        return sample._replace(other=partner) if partner != sample.anchor and random.random() < share else sample
 
     return [[paired(sample) for sample in group] for group in groups]
 
@@ -123,33 +124,36 @@ SAMPLERS: dict[str, Sampler] = {"triplet": triplet, "sapbert": sapbert, "coder":
 
 
 def draw_negative(corpus: Corpus, anchor: Item, items: Sequence[Item], random: Random) -> Item | None:
+    """Draw a random item that may be a negative for `anchor`, or give up after a few tries."""
     for _ in range(_TRIES):
-        if corpus.contrasts(anchor, item := random.choice(items)):
+        if corpus.can_contrast(anchor, item := random.choice(items)):
             return item
     return None
 
 
-def _some(count: int, most: int, random: Random) -> list[int]:
+def _sample_positions(count: int, most: int, random: Random) -> list[int]:
+    """Draw up to `most` numbers below `count`, in order."""
     return sorted(random.sample(range(count), min(count, most)))
 
 
 def _positive_pairs(concept: str, texts: Sequence[str], most: int, random: Random) -> Iterator[list[Sample]]:
-    """Pairs are numbered and the numbers drawn, so 2,000 texts never become two million pairs."""
-    for number in _some(math.comb(len(texts), 2), most, random):
+    """Draw up to `most` pairs of texts by their numbers, without listing all pairs."""
+    for number in _sample_positions(math.comb(len(texts), 2), most, random):
         second = (1 + math.isqrt(1 + 8 * number)) // 2
         first = number - math.comb(second, 2)
         yield [Sample("positive", Item(texts[first], concept), Item(texts[second], concept))]
 
 
 def _triples(corpus: Corpus, texts: dict[str, list[str]], head: str, tail: str, random: Random) -> list[Sample]:
+    """Draw CODER's relation triples for two sibling concepts, each with a corrupted tail."""
     # CODER never checks that a corrupted tail is false. Here it shares no parent with the head.
     parents = set(corpus.parents[head])
     samples = []
-    for number in _some(len(texts[head]) * len(texts[tail]), _TRIPLES_PER_FACT, random):
+    for number in _sample_positions(len(texts[head]) * len(texts[tail]), _TRIPLES_PER_FACT, random):
         at_head, at_tail = divmod(number, len(texts[tail]))
         pair = Item(texts[head][at_head], head), Item(texts[tail][at_tail], tail)
         drawn = (draw_negative(corpus, pair[0], corpus.names, random) for _ in range(_TRIES))
         false = next((item for item in drawn if item and parents.isdisjoint(corpus.parents[item.concept])), None)
-        if corpus.contrasts(*pair):
+        if corpus.can_contrast(*pair):
             samples.append(Sample("relation", *pair, (false,) if false else ()))
     return samples

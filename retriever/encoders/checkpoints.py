@@ -1,4 +1,4 @@
-"""Checkpoints whose files do not say how they are to be used."""
+"""The pooling and prefix of well-known checkpoints whose own files do not state them."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ POOLINGS = ("mean", "cls", "pooler")
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """How to use a checkpoint. `caution` completes a warning that starts with the model's name."""
+
     pooling: str
     prefix: str = ""
     caution: str = ""
@@ -60,5 +62,5 @@ def known_checkpoint(model: str) -> Checkpoint | None:
 
 
 def hub_name(model: str) -> str:
-    """The full name of a model that is given without its owner, where we know it."""
+    """Add the owner to the name of a well-known model, and leave any other name as it is."""
     return next((name for name in (DEFAULT_MODEL, *_KNOWN) if name.lower().endswith(f"/{model.lower()}")), model)

@@ -1,4 +1,4 @@
-"""What every back end does."""
+"""The interface of an encoder, which every back end implements."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -10,18 +10,22 @@ Vectors = NDArray[np.float32]
 
 
 class Encoder(Protocol):
+    """Anything that turns texts into vectors."""
+
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector for each of one or more texts. A text's vector does not depend on the others."""
+        """Return a unit vector for each of one or more texts. A text's vector does not depend on the other texts."""
         ...
 
 
 class TextEncoder(Encoder, Protocol):
+    """An encoder that can also tell when a text's vector is not to be trusted."""
+
     def can_read(self, text: str) -> bool:
         """False if half or more of the text's tokens are unknown, so that its vector says little about it."""
         ...
 
     def cuts(self, text: str) -> bool:
-        """Whether the text has more tokens than the model reads, so that its end counts for nothing."""
+        """Whether the text has more tokens than the model reads, so that its end is ignored."""
         ...
 
 
@@ -39,9 +43,10 @@ class NoEncoder:
 
 
 def may_exceed(text: str, tokens: int) -> bool:
-    """A quick look that spares most texts the tokenizer: a token takes at least a byte, but for a few special ones."""
+    """Whether a text could have more than `tokens` tokens, judged by its bytes so as to skip the tokenizer."""
     return len(text.encode()) + 4 > tokens
 
 
 def mostly_known(tokens: Sequence[int], unknown: int | None) -> bool:
+    """Whether fewer than half of the tokens are the unknown token."""
     return 2 * tokens.count(unknown) < len(tokens)

@@ -40,6 +40,8 @@ def quantize(source: Path, target: Path, name: str, prefix: str) -> None:
 
 
 class _Rewriter:
+    """Replaces each product with a weight matrix in a graph by its int8 form, in place."""
+
     def __init__(self, model: onnx.ModelProto, probes: Sequence[list[int]]) -> None:
         self._model, self._probes = model, probes
         self._nodes: list[onnx.NodeProto] = []
@@ -74,7 +76,7 @@ class _Rewriter:
         return numpy_helper.to_array(self._constants[node.input[1]])
 
     def _peaks(self, names: list[str]) -> dict[str, Floats]:
-        """The largest size that each channel of these activations reaches on the probes."""
+        """Measure the largest magnitude that each channel of these activations reaches on the probe texts."""
         if not names:
             return {}
         outputs = self._model.graph.output
@@ -88,12 +90,14 @@ class _Rewriter:
         }
 
     def _round(self, given: str, balance: Floats) -> None:
+        """Add the nodes that quantize an activation, with a scale for each token."""
         balanced = self._add("Mul", f"{given}.balanced", given, self._constant(f"{given}.balance", 1 / balance))
         peak = self._add("ReduceMax", f"{given}.peak", self._add("Abs", f"{given}.size", balanced), axes=[-1])
         unit = self._add("Div", f"{given}.unit", balanced, self._add("Max", f"{given}.scale", peak, "int8.least"))
         self._add("QuantizeLinear", f"{given}.int8", unit, "int8.step", "int8.zero")
 
     def _multiply(self, node: onnx.NodeProto, weights: Floats) -> None:
+        """Add the nodes that multiply a quantized activation by quantized weights, and scale the result back."""
         given, result = node.input[0], node.output[0]
         steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_WEIGHT
         rounded = self._constant(f"{result}.weights", np.round(weights / steps).astype(np.int8))

@@ -21,19 +21,19 @@ _FLOAT32 = {"dtype": torch.float32}
 
 
 def open_folder(folder: Path, device: str) -> SentenceTransformer:
-    """Open a model that we saved."""
+    """Open a model from the encoder folder of an index or of the cache."""
     with quiet():
         return SentenceTransformer(str(folder), device=device, local_files_only=True, model_kwargs=dict(_FLOAT32))
 
 
 def load_model(name: str, pooling: str | None, warn: Callable[[str], object]) -> SentenceTransformer:
     """Load a hub name or a folder. `pooling` overrides the model's own configuration, and that overrides our table."""
-    with explained(name):
+    with explaining_load_errors(name):
         return _load(name, pooling, warn)
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
+def explaining_load_errors(name: str) -> Iterator[None]:
     """Load a model quietly, and say in the user's terms why that failed."""
     try:
         with quiet():
@@ -45,11 +45,12 @@ def explained(name: str) -> Iterator[None]:
 
 
 def is_local(name: str) -> bool:
-    """Whether only this machine's files can serve."""
+    """Whether the model must load from local files, because it is a folder or the hub cannot be reached."""
     return Path(name).is_dir() or not _hub_answers(name)
 
 
 def pooling_of(model: SentenceTransformer) -> str:
+    """Name the model's pooling: `pooler` for BERT's own layer, and `own` if the model is not a transformer."""
     for module in model:
         if isinstance(module, Pooling):
             return module.pooling_mode if isinstance(module.pooling_mode, str) else "+".join(module.pooling_mode)
@@ -57,6 +58,7 @@ def pooling_of(model: SentenceTransformer) -> str:
 
 
 def prefix_of(model: SentenceTransformer) -> str:
+    """The prompt that the model puts before every text, if any."""
     return model.prompts.get(model.default_prompt_name) or "" if model.default_prompt_name else ""
 
 
@@ -103,7 +105,7 @@ def _load(name: str, pooling: str | None, warn: Callable[[str], object]) -> Sent
 
 
 def _hub_answers(name: str) -> bool:
-    """Ask once, since the libraries would retry each of a model's files for over a minute before giving up."""
+    """Try the hub once, since the libraries would retry each of a model's files for over a minute."""
     try:
         get_session().head(hf_hub_url(name, "config.json"), timeout=constants.HF_HUB_ETAG_TIMEOUT)
     except Exception:  # noqa: BLE001 (which ones depends on the hub client's HTTP library)
@@ -112,6 +114,7 @@ def _hub_answers(name: str) -> bool:
 
 
 def _with_pooling(name: str, first: torch.nn.Module, pooling: str) -> SentenceTransformer:
+    """Rebuild a model from its first module with another pooling."""
     if not isinstance(first, Transformer):
         raise RetrieverError(f"--pooling does not apply to {name}, which is not a transformer.")
     source, local = first.auto_model.name_or_path, {"local_files_only": True}
@@ -131,6 +134,7 @@ def _with_pooling(name: str, first: torch.nn.Module, pooling: str) -> SentenceTr
 
 
 def _explain(name: str, error: BaseException) -> str:
+    """Word the reason why a model did not load, and what the user can do."""
     causes: list[BaseException] = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)

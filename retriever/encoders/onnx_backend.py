@@ -35,6 +35,7 @@ Tokens = tuple[int, ...]
 
 
 def open_session(graph: Path | bytes) -> Any:
+    """Open an ONNX graph on one CPU thread, with telemetry off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import.
     import onnxruntime
 
@@ -46,6 +47,8 @@ def open_session(graph: Path | bytes) -> Any:
 
 
 class OnnxEncoder:
+    """A `TextEncoder` that runs the exported graph and tokenizer in `folder`."""
+
     def __init__(self, folder: Path, prefix: str, unknown_id: int | None = None) -> None:
         self._session = open_session(folder / GRAPH)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))

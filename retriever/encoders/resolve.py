@@ -1,4 +1,4 @@
-"""The way from a model's name to its stored form, which is made on first use."""
+"""Resolve a model's name to its stored form, which is converted and cached on first use."""
 
 import hashlib
 import json
@@ -29,16 +29,18 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Source:
+    """Where a model comes from."""
+
     name: str
     place: str  # A hub name or a model folder.
     stored: StoredModel | None = None  # If an index was named.
 
 
 def locate(model: str | Path) -> Source:
-    """What a hub name, a model folder or an index folder stands for."""
+    """Tell whether `model` is a hub name, a model folder or an index folder, without downloading anything."""
     path = Path(os.path.expanduser(model))  # noqa: PTH111 (pathlib raises for an unknown user)
     if is_index(path):
-        stored = read_consistently(path, _checked)
+        stored = read_consistently(path, _verified)
         return Source(stored.weights.settings["name"], str(stored.weights.folder), stored)
     if path.is_dir():
         if not any((path / file).is_file() for file in ("config.json", "modules.json")):
@@ -50,7 +52,11 @@ def locate(model: str | Path) -> Source:
 
 
 def find_encoder(model: str | Path, pooling: str | None = None, dtype: str | None = None) -> StoredModel:
-    """Without a `dtype`, an index's encoder stays as it is, and any other runs in float32."""
+    """Find the encoder for a hub name, a model folder or an index folder, converting it on first use.
+
+    `pooling` overrides the model's own. Without a `dtype`, an index's encoder stays as it is, and any other runs in
+    float32.
+    """
     if dtype not in (None, *DTYPES):
         raise RetrieverError(f"Unknown dtype {dtype!r}. Choose {', '.join(DTYPES)}.")
     stored = _find(model, pooling)
@@ -66,13 +72,15 @@ def _find(model: str | Path, pooling: str | None) -> StoredModel:
     if source.stored and pooling in (None, source.stored.weights.settings["pooling"]):
         return source.stored
     request = {"name": source.name, "model": source.place, "pooling": pooling}
-    return cached(source, pooling, lambda target: _convert(request | {"target": str(target)}))
+    return cached(source, pooling, lambda target: _convert_in_child(request | {"target": str(target)}))
 
 
 def cached(source: Source, variant: str | None, prepare: Callable[[Path], None]) -> StoredModel:
-    """One variant of a model from the cache. If it is not there, `prepare` writes it to the folder that it gets."""
-    content = _content(Path(source.place)) if Path(source.place).is_absolute() else []
-    return _announced(_cached([source.name, variant, content], f"the model {source.name}", prepare, _checked))
+    """Return one variant of a model from the cache. If it is missing, `prepare` first writes it to the given folder."""
+    content = _checksums(Path(source.place)) if Path(source.place).is_absolute() else []
+    return _with_warnings_logged(
+        _cached([source.name, variant, content], f"the model {source.name}", prepare, _verified)
+    )
 
 
 def _cached(identity: list[object], what: str, prepare: Callable[[Path], None], read: Callable[[Manifest], T]) -> T:
@@ -89,6 +97,7 @@ def _cached(identity: list[object], what: str, prepare: Callable[[Path], None], 
 
 
 def _int8(stored: StoredModel) -> Part:
+    """Return the int8 form of a model's graph, quantizing it on first use."""
     settings, graph = stored.weights.settings, stored.onnx
     if graph is None:
         raise RetrieverError(
@@ -108,20 +117,21 @@ def _int8(stored: StoredModel) -> Part:
     return _cached([INT8, graph.files, settings["prefix"]], f"the int8 form of {settings['name']}", prepare, read)
 
 
-def _checked(manifest: Manifest) -> StoredModel:
+def _verified(manifest: Manifest) -> StoredModel:
+    """Read a stored model, and check that each of its parts opens."""
     stored = StoredModel.of(manifest)
     for part in stored.parts:
         part.open(VERSION)
     return stored
 
 
-def _announced(stored: StoredModel) -> StoredModel:
+def _with_warnings_logged(stored: StoredModel) -> StoredModel:
     for warning in stored.weights.settings["warnings"]:
         logger.warning("%s", warning)
     return stored
 
 
-def _content(folder: Path) -> list[tuple[str, str]]:
+def _checksums(folder: Path) -> list[tuple[str, str]]:
     files = (path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.suffix in _MODEL_FILES)
     try:
         return sorted((path.relative_to(folder).as_posix(), checksum(path)) for path in files if path.is_file())
@@ -129,7 +139,8 @@ def _content(folder: Path) -> list[tuple[str, str]]:
         raise RetrieverError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _convert(request: dict[str, str | None]) -> None:
+def _convert_in_child(request: dict[str, str | None]) -> None:
+    """Run `retriever.encoders.convert` in a child process, which keeps torch out of this one."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "HF_HUB_DISABLE_TELEMETRY": "1"}
     environment.setdefault("HF_HUB_VERBOSITY", "error")
     if sys.stderr is None or not sys.stderr.isatty():

@@ -1,4 +1,4 @@
-"""A model as it lies in an index or in the cache, with the record of its training."""
+"""A model as it is stored in an index or in the cache, with the history of its training."""
 
 import hashlib
 import json
@@ -46,6 +46,7 @@ class StoredModel:
 
     @property
     def head(self) -> Part | None:
+        """The part that scores concepts in place of the ranker, if any."""
         return self.weights if self.generates else self.classifier
 
     @property
@@ -58,16 +59,17 @@ class StoredModel:
 
     @property
     def stages(self) -> list[Mapping[str, Any]]:
-        """What we have trained it on, first to last."""
+        """The summaries of the stages that `retriever train` has run on the model, in order."""
         return list(self.weights.settings["training"].get("stages", ()))
 
     @property
     def fine_tuned(self) -> bool:
+        """Whether the model has learned from coded examples."""
         return any(stage["learned"] for stage in self.stages)
 
     @property
     def fingerprint(self) -> str:
-        """The same for the same weights, tokenizer, pooling, prefix and classifier."""
+        """A hash of the weights, tokenizer, pooling, prefix and classifier."""
         files = {name: file for name, file in self.weights.files.items() if not _is_report(name)}
         files |= (
             {f"{CLASSIFIER}/{name}": file for name, file in self.classifier.files.items()} if self.classifier else {}
@@ -76,10 +78,11 @@ class StoredModel:
 
     @property
     def vector_identity(self) -> str:
-        """The same for models that give the same vectors."""
+        """A key that is equal for models that give the same vectors."""
         return json.dumps([self.fingerprint, self.int8 and self.int8.files], sort_keys=True)
 
     def open(self, device: str) -> TextEncoder:
+        """Load the encoder: with onnxruntime on a CPU if the model was exported, and otherwise with torch."""
         if self.generates:
             return NoEncoder()
         device = resolve_device(device)
@@ -100,7 +103,7 @@ class StoredModel:
 
 
 def resolve_device(device: str) -> str:
-    """Only torch can tell which GPUs there are, and it is not imported for the CPU."""
+    """Check a device's name and resolve `auto`. torch is imported only if the device is not `cpu`."""
     if device == "cpu":
         return device
     from retriever.encoders.torch_backend import pick_device
@@ -109,24 +112,26 @@ def resolve_device(device: str) -> str:
 
 
 def reports_in(folder: Path) -> dict[str, bytes]:
-    """A model that we trained keeps its history wherever its folder goes."""
+    """Read the training reports in a model's folder, so that they stay with every copy of the model."""
     paths = folder.rglob("*") if (folder / HISTORY).is_file() else ()
     files = {path.relative_to(folder).as_posix(): path for path in paths}
     return {name: path.read_bytes() for name, path in files.items() if _is_report(name) and path.is_file()}
 
 
 def history_of(reports: Mapping[str, bytes]) -> Any:
+    """Parse the training history among a model's reports."""
     return json.loads(reports.get(HISTORY, b"{}"))
 
 
 def finish_model_folder(folder: Path, reports: Mapping[str, bytes]) -> None:
+    """Add the reports to a saved model's folder, and make its weights as readable as its other files."""
     for name, content in reports.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
     for path in folder.rglob("*.safetensors"):
-        shutil.copymode(next(folder.glob("*.json")), path)  # They are written for their owner's eyes only.
+        shutil.copymode(next(folder.glob("*.json")), path)  # safetensors lets only the owner read them.
 
 
 def _is_report(name: str) -> bool:
-    """Whether this file of a model's folder only tells of its training."""
+    """Whether this file of a model's folder is a training report, and so has no effect on vectors."""
     return name == "README.md" or name.startswith("training/")

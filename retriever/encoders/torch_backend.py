@@ -26,6 +26,8 @@ def pick_device(wanted: str) -> str:
 
 
 class TorchEncoder:
+    """A `TextEncoder` that runs the sentence-transformers model in `folder`."""
+
     def __init__(self, folder: Path, device: str, unknown_id: int | None = None) -> None:
         self._model = open_folder(folder, device)
         self._batch_size = 64 if device == "cpu" else 256

@@ -1,1 +1,1 @@
-"""Classifier and generative heads, as they answer queries. `retriever.training` teaches them."""
+"""The classifier and generative heads at query time. `retriever.training` trains them."""

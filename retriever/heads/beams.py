@@ -18,14 +18,17 @@ Tree = dict[int, "Tree"]
 
 
 class Beam(NamedTuple):
-    log_chance: float
+    """A partial answer and its log probability."""
+
+    log_probability: float
     tokens: Tokens
     tree: Tree | None  # What may follow. None allows anything.
     row: int  # Its row of the model's last output.
 
 
 def prefix_tree(answers: Iterable[Tokens]) -> Tree:
-    """
+    """Arrange token sequences in a tree of nested dicts.
+
     >>> prefix_tree([(5, 1), (5, 6, 1)])
     {5: {1: {}, 6: {1: {}}}}
     """
@@ -39,7 +42,10 @@ def prefix_tree(answers: Iterable[Tokens]) -> Tree:
 
 @dataclass(frozen=True)
 class BeamSearch:
-    """A beam's score is the model's own probability, with no length penalty and no renormalizing along the tree."""
+    """Searches for the most probable answers, among those in `tree` or, without one, among all.
+
+    A beam's score is the model's own probability, with no length penalty and no renormalizing along the tree.
+    """
 
     model: Any
     end: int
@@ -50,7 +56,7 @@ class BeamSearch:
 
     @torch.inference_mode()
     def run(self, prompts: Sequence[Tokens]) -> list[list[Beam]]:
-        """The best answers to prompts of one length, which so need no padding."""
+        """Return the best answers to each prompt. The prompts must be of equal length, since nothing is padded."""
         ended: list[list[Beam]] = [[] for _ in prompts]
         live = [[Beam(0.0, (), self.tree, row)] for row in range(len(prompts))]
         decoder = _Decoder(self.model, prompts)
@@ -66,7 +72,7 @@ class BeamSearch:
         return [done or beams[:1] for done, beams in zip(ended, live, strict=True)]
 
     def _advance(self, beams: list[Beam], scores: Tensor, ended: list[Beam]) -> list[Beam]:
-        """The next live beams. `ended` gains those that end here."""
+        """Extend one prompt's beams by a token. Return those that go on, and add the finished ones to `ended`."""
         grown = []
         for beam in beams:
             allowed = None if beam.tree is None else list(beam.tree)
@@ -79,17 +85,17 @@ class BeamSearch:
                     steps[self.end] = float(scores[beam.row, self.end])
             for token, score in steps.items():
                 below = None if beam.tree is None else beam.tree[token]
-                grown.append(Beam(beam.log_chance + score, (*beam.tokens, token), below, beam.row))
-        grown.sort(key=_precedence)
+                grown.append(Beam(beam.log_probability + score, (*beam.tokens, token), below, beam.row))
+        grown.sort(key=_best_first)
         # A free beam can end anywhere, so its end must be among the best steps. A name's end always counts.
         ended += [b for b in (grown[: self.width] if self.tree is None else grown) if b.tokens[-1] == self.end]
-        ended[:] = sorted(ended, key=_precedence)[: self.top_k]
-        least = ended[-1].log_chance if len(ended) == self.top_k else -torch.inf
-        return [beam for beam in grown if beam.tokens[-1] != self.end and beam.log_chance > least][: self.width]
+        ended[:] = sorted(ended, key=_best_first)[: self.top_k]
+        least = ended[-1].log_probability if len(ended) == self.top_k else -torch.inf
+        return [beam for beam in grown if beam.tokens[-1] != self.end and beam.log_probability > least][: self.width]
 
 
-def _precedence(beam: Beam) -> tuple[float, Tokens]:
-    return -beam.log_chance, beam.tokens
+def _best_first(beam: Beam) -> tuple[float, Tokens]:
+    return -beam.log_probability, beam.tokens
 
 
 class _Decoder:
@@ -106,6 +112,7 @@ class _Decoder:
         self._run(tokens)
 
     def follow(self, rows: list[int], tokens: list[int]) -> None:
+        """Continue each of these rows with its token, and drop the other rows."""
         chosen = torch.tensor(rows, device=self._model.device)
         self._cache.reorder_cache(chosen)
         self._read = None if self._read is None else self._read[chosen]

@@ -22,7 +22,7 @@ Class = tuple[str, str]  # A concept's id and folded name.
 
 @dataclass(frozen=True)
 class Classifier:
-    """A row for each concept, in the order of the ids. The weights apply to unit vectors."""
+    """Scores every concept from a text's unit vector. It has a row for each concept, in the order of the ids."""
 
     weights: Vectors
     bias: Vectors
@@ -34,18 +34,21 @@ class Classifier:
         return cls(open_array(folder, "weights"), open_array(folder, "bias"))
 
     def save(self, writer: Writer, classes: Sequence[Class]) -> None:
-        """The classes go along, so that training can go on with another release of the ontology."""
+        """Write the layer with its classes, so that training can continue on another release of the ontology."""
         with writer.part(CLASSIFIER, _VERSION, {}) as folder:
             save_arrays(folder, {"weights": self.weights, "bias": self.bias})
             (folder / _CONCEPTS).write_text(json.dumps(classes), encoding="utf-8")
 
     def cuts(self, text: str) -> bool:
+        """Never: only the encoder can truncate a text."""
         return False
 
     def among(self, concepts: NDArray[np.bool_]) -> "Classifier":
+        """Return a copy that answers only with the concepts in this mask."""
         return replace(self, permitted=concepts)
 
     def guess(self, texts: Sequence[str], vectors: Vectors, top_k: int) -> list[Guesses]:
+        """Return each text's most probable concepts, with their softmax probabilities."""
         found, step = [], max(1, _LOGITS_AT_ONCE // len(self.bias))
         places = np.arange(len(self.bias)) if self.permitted is None else np.flatnonzero(self.permitted)
         top_k = min(top_k, len(places))
@@ -62,4 +65,5 @@ class Classifier:
 
 
 def classes_of(part: Part) -> list[Class]:
+    """Read the id and name of the concept behind each row of a stored classifier."""
     return [(concept_id, name) for concept_id, name in json.loads((part.open(_VERSION) / _CONCEPTS).read_bytes())]

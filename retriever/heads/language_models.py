@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
-from retriever.encoders.loading import explained, is_local, quiet
+from retriever.encoders.loading import explaining_load_errors, is_local, quiet
 from retriever.encoders.stored import GENERATOR, VERSION, finish_model_folder, history_of
 from retriever.errors import RetrieverError
 from retriever.io.store import Writer
@@ -16,13 +16,13 @@ from retriever.io.store import Writer
 
 def can_generate(name: str) -> bool:
     """Whether a hub name or a model folder holds a language model."""
-    with explained(name):
+    with explaining_load_errors(name):
         return _generates(AutoConfig.from_pretrained(name, local_files_only=is_local(name)))
 
 
 def load_language_model(name: str) -> tuple[Any, Any]:
-    """The model, in float32, and its tokenizer."""
-    with explained(name):
+    """Load a language model in float32, and its tokenizer."""
+    with explaining_load_errors(name):
         local = is_local(name)
         config = AutoConfig.from_pretrained(name, local_files_only=local)
         if not _generates(config):

@@ -1,4 +1,4 @@
-"""How a mention and a concept's name are put to a language model, as in Portelli et al."""
+"""The prompts and answers of a language model, in the format of Portelli et al."""
 
 import sys
 from collections.abc import Sequence
@@ -23,19 +23,22 @@ class Prompts:
         self._max_tokens = min(max_tokens, room // 2 if self.causal else room)
         self._longest_start = len(opening) + self._max_tokens
 
-    def questions(self, texts: Sequence[str]) -> list[Tokens]:
-        """A long mention is cut, and what follows it stays."""
+    def encode_texts(self, texts: Sequence[str]) -> list[Tokens]:
+        """Tokenize the prompt for each mention. A long mention is truncated, and the end of the prompt is kept."""
         split = self._split([f"{self._opening} {text}" for text in texts])
         return [(*self._before, *ids[: self._longest_start], *self._after) for ids in split]
 
     def cuts(self, text: str) -> bool:
+        """Whether the mention would be truncated."""
         return len(self._split([f"{self._opening} {text}"])[0]) > self._longest_start
 
-    def answers(self, names: Sequence[str]) -> list[Tokens]:
+    def encode_names(self, names: Sequence[str]) -> list[Tokens]:
+        """Tokenize concept names as answers, each with the end token."""
         split = self._split([f" {name}" if self.causal else name for name in names])
         return [(*ids[: self._max_tokens], self.end) for ids in split]
 
-    def read(self, answer: Tokens) -> str:
+    def decode(self, answer: Tokens) -> str:
+        """Turn an answer's tokens back into text."""
         text: str = self._tokenizer.decode(answer, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         return text.strip()
 

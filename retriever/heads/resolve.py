@@ -1,4 +1,4 @@
-"""Find the model that a head starts from."""
+"""Find the language model that a generative head starts from."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from retriever.io.store import writing
 
 
 def find_generator(model: str) -> StoredModel:
-    """The language model for a hub name, a model folder or an index folder."""
+    """Find the language model for a hub name, a model folder or an index folder, caching it on first use."""
     source = locate(model)
     if source.stored:
         if not source.stored.generates:
@@ -27,6 +27,7 @@ def find_generator(model: str) -> StoredModel:
 
 
 def is_generator(model: str) -> bool:
+    """Whether a hub name, a model folder or an index folder holds a language model."""
     source = locate(model)
     if source.stored:
         return source.stored.generates

@@ -1,4 +1,4 @@
-"""A trained head as an index holds it."""
+"""Open the trained head of an index."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +12,11 @@ from retriever.io.store import Part
 
 @dataclass(frozen=True)
 class Head:
+    """A stored classifier or generator, ready to score texts."""
+
     part: Part
-    scorer: Scorer  # As it was trained and calibrated.
-    other_way: Scorer | None = None  # A generator with the constraint switched.
+    scorer: Scorer  # The scorer that was calibrated.
+    other_way: Scorer | None = None  # The same generator, constrained if `scorer` is not, and the reverse.
 
     @classmethod
     def open(cls, part: Part, index: Index, device: str) -> "Head":
@@ -37,6 +39,7 @@ class Head:
 
 
 def describe(part: Part | None) -> dict[str, Any]:
+    """Describe an index's head for `retriever info`. An index without a head part is contrastive."""
     if part is None or part.name == CLASSIFIER:
         return {"kind": "classifier" if part else "contrastive"}
     return {"kind": "generative", **{key: part.settings[key] for key in ("name", "beams", "unconstrained")}}

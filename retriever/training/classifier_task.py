@@ -18,25 +18,29 @@ from retriever.runtime.progress import progress
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import DEPTH, StageData, scores_by_rank
 from retriever.training.job import Job
-from retriever.training.labelled import own_share, plan_epoch
-from retriever.training.trainee import open_embedder
+from retriever.training.trainable import open_embedder, plan_epoch, process_share
 
 logger = logging.getLogger(__name__)
 
 _TEXTS_AT_ONCE = 256
 # As in BERT's own classifier.
-_SPREAD = 0.02
+_INITIAL_DEVIATION = 0.02
 _DROPOUT = 0.1
 
 
 class Batch(NamedTuple):
+    """Texts, their class numbers, and the factor that turns their summed loss into a mean."""
+
     texts: list[str]
     classes: list[int]
     factor: float
 
 
 class ClassifierObjective(torch.nn.Module):
-    """An index's encoder gives unit vectors. They are scaled so that each element is near 1, as a layer norm's are."""
+    """An encoder with a linear layer on top, and the cross-entropy loss.
+
+    The encoder's unit vectors are scaled so that each element is near 1, like the output of a layer norm.
+    """
 
     def __init__(self, embedder: Embedder, classes: int) -> None:
         super().__init__()
@@ -55,7 +59,9 @@ class ClassifierObjective(torch.nn.Module):
         return batch.factor * functional.cross_entropy(logits, classes, reduction="sum")
 
 
-class ClassifierTrainee:
+class TrainableClassifier:
+    """The classifier head under training, with one class for each concept."""
+
     def __init__(self, job: Job, hardware: Hardware) -> None:
         self.recipe, self.hardware = job.recipe, hardware
         self._classes = [(concept.id, fold(concept.name)) for concept in job.ontology]
@@ -74,10 +80,11 @@ class ClassifierTrainee:
         Classifier(weights.numpy(), bias.numpy()).save(writer, self._classes)
 
     def _start_layer(self, job: Job) -> None:
-        """A concept keeps its row of the starting index's layer, if it has the same id and name there."""
+        """Initialize the linear layer. A concept keeps its row from the starting index if its id and name match."""
         objective, layer = self.objective.eval(), self.objective.layer
         layer.weight.copy_(
-            _SPREAD * torch.randn(layer.weight.shape, generator=torch.Generator().manual_seed(job.recipe.seed))
+            _INITIAL_DEVIATION
+            * torch.randn(layer.weight.shape, generator=torch.Generator().manual_seed(job.recipe.seed))
         )
         layer.bias.zero_()
         new = list(range(len(self._classes)))
@@ -100,27 +107,29 @@ class ClassifierTrainee:
 
 
 class ClassifierTask:
-    def __init__(self, trainee: ClassifierTrainee, data: StageData) -> None:
+    """The batches and the validation of one stage of a classifier."""
+
+    def __init__(self, head: TrainableClassifier, data: StageData) -> None:
         self.stage = data.stage
-        self._trainee, self._data = trainee, data
+        self._head, self._data = head, data
 
     def weights_changed(self) -> None:
         pass
 
     def plan(self, epoch: int) -> list[Any]:
-        return plan_epoch(self._data, epoch, self._trainee.recipe, by_length=False)
+        return plan_epoch(self._data, epoch, self._head.recipe, by_length=False)
 
     def prepare(self, planned: Any) -> Batch:
-        items, factor = own_share(planned, self._trainee.hardware)
-        places = self._trainee.places
+        items, factor = process_share(planned, self._head.hardware)
+        places = self._head.places
         return Batch([item.text for item in items], [places[item.concept] for item in items], factor / len(planned))
 
     @torch.no_grad()
     def validate(self) -> dict[str, Any] | None:
-        questions, ids, ranks = self._data.questions, list(self._trainee.places), []
-        objective = self._trainee.objective.eval()
-        for start in range(0, len(questions), _TEXTS_AT_ONCE):
-            chunk = questions[start : start + _TEXTS_AT_ONCE]
-            best = objective.logits([question.text for question in chunk]).topk(min(DEPTH, len(ids))).indices
+        held_out, ids, ranks = self._data.held_out, list(self._head.places), []
+        objective = self._head.objective.eval()
+        for start in range(0, len(held_out), _TEXTS_AT_ONCE):
+            chunk = held_out[start : start + _TEXTS_AT_ONCE]
+            best = objective.logits([query.text for query in chunk]).topk(min(DEPTH, len(ids))).indices
             ranks += [q.rank_among(ids[at] for at in row) for q, row in zip(chunk, best.tolist(), strict=True)]
-        return scores_by_rank(questions, ranks)
+        return scores_by_rank(held_out, ranks)

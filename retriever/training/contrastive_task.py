@@ -19,11 +19,10 @@ from retriever.index.exact import exact_shortlist
 from retriever.io.store import Writer
 from retriever.runtime.progress import progress
 from retriever.training.hardware import Hardware
-from retriever.training.holdout import DEPTH, Question, StageData, scores_by_rank
+from retriever.training.holdout import DEPTH, StageData, ValidationQuery, scores_by_rank
 from retriever.training.job import Job
-from retriever.training.labelled import even_batches
 from retriever.training.loop import NothingToLearn
-from retriever.training.trainee import open_embedder
+from retriever.training.trainable import even_batches, open_embedder
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +30,9 @@ _TEXTS_AT_ONCE = {"cpu": 128, "cuda": 2048, "mps": 512}
 _SHORTLIST = 200
 
 
-class ContrastiveTrainee:
+class TrainableEncoder:
+    """The contrastive head under training, which is just the encoder."""
+
     def __init__(self, job: Job, hardware: Hardware) -> None:
         self._recipe, self._hardware = job.recipe, hardware
         self.objective = ContrastiveObjective(open_embedder(job, hardware), job.recipe).to(hardware.device)
@@ -44,6 +45,8 @@ class ContrastiveTrainee:
 
 
 class ContrastiveTask:
+    """The samples and the validation of one contrastive stage. It is also the `Encoder` that mines negatives."""
+
     def __init__(self, objective: ContrastiveObjective, data: StageData, recipe: Recipe, hardware: Hardware) -> None:
         self.stage = data.stage
         self._objective, self._data, self._recipe, self._hardware = objective, data, recipe, hardware
@@ -54,6 +57,7 @@ class ContrastiveTask:
         self._vectors.clear()
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Encode texts with the current weights, reusing vectors until the weights change."""
         new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
         size = _TEXTS_AT_ONCE[self._hardware.device.type] * self._hardware.processes
         self._objective.eval()
@@ -66,9 +70,9 @@ class ContrastiveTask:
         return np.stack([self._vectors[text] for text in texts])
 
     def plan(self, epoch: int) -> list[Any]:
-        samples = self._hardware.agree(draw_epoch(self._data.corpora, self.stage, epoch, self._recipe, self))
+        samples = self._hardware.broadcast(draw_epoch(self._data.corpora, self.stage, epoch, self._recipe, self))
         batches = even_batches(samples, self._recipe.batch_size(self.stage))
-        useful = [batch for batch in batches if Batch.of(batch, self._data.corpora).teaches]
+        useful = [batch for batch in batches if Batch.of(batch, self._data.corpora).has_valid_pairs]
         if 2 * len(useful) <= len(batches):
             raise NothingToLearn(self._why_no_pairs(samples, len(batches) - len(useful), len(batches)))
         if len(useful) < len(batches):
@@ -85,18 +89,19 @@ class ContrastiveTask:
         return Batch.of(samples, self._data.corpora)
 
     def validate(self) -> dict[str, Any] | None:
-        ranks = [rank for questions, pool in self._data.exams for rank in self._ranks(questions, pool)]
-        return scores_by_rank(self._data.questions, ranks)
+        ranks = [rank for held_out, pool in self._data.validation_sets for rank in self._ranks(held_out, pool)]
+        return scores_by_rank(self._data.held_out, ranks)
 
-    def _ranks(self, questions: list[Question], pool: list[Item]) -> list[int | None]:
-        vectors, queries = self.encode([item.text for item in pool]), self.encode([q.text for q in questions])
+    def _ranks(self, held_out: list[ValidationQuery], pool: list[Item]) -> list[int | None]:
+        """Find the rank of each query's gold concept among the pool's concepts, by cosine."""
+        vectors, queries = self.encode([item.text for item in pool]), self.encode([q.text for q in held_out])
         ranks = []
-        for question, query, shortlist in zip(
-            questions, queries, exact_shortlist(vectors, queries, _SHORTLIST), strict=True
+        for query, vector, shortlist in zip(
+            held_out, queries, exact_shortlist(vectors, queries, _SHORTLIST), strict=True
         ):
             rows = np.sort(shortlist[shortlist >= 0])
-            nearest = rows[np.argsort(-(vectors[rows] @ query), kind="stable")].tolist()
-            ranks.append(question.rank_among(list(dict.fromkeys(pool[row].concept for row in nearest))[:DEPTH]))
+            nearest = rows[np.argsort(-(vectors[rows] @ vector), kind="stable")].tolist()
+            ranks.append(query.rank_among(list(dict.fromkeys(pool[row].concept for row in nearest))[:DEPTH]))
         return ranks
 
     def _why_no_pairs(self, samples: list[Sample], empty: int, batches: int) -> str:

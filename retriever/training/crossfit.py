@@ -45,6 +45,8 @@ _NEIGHBOURS = 12
 
 @dataclass(frozen=True)
 class CrossFit:
+    """Trains `count` folds of a job, and ranks each fold's held-out examples with that fold's vectors."""
+
     job: Job
     count: int
     workspace: Workspace
@@ -67,14 +69,14 @@ class CrossFit:
 
     @cached_property
     def _texts(self) -> list[str]:
-        """Those of the index's rows."""
+        """The folded text of each of the index's entries, in order."""
         ontology = self.job.ontology
         return [e.folded for e in (*term_entries(ontology), *example_entries(ontology.__getitem__, self.job.coded))]
 
     def train(
         self, objective: ContrastiveObjective, hardware: Hardware, before: Tensors, ran: Mapping[str, Any]
     ) -> None:
-        """Each fold starts from the weights `before` FT, and goes as far as FT went, which `ran` summarizes."""
+        """Fine-tune each fold from the weights `before` FT, for as long as the summary `ran` says that FT ran."""
         job, best = self.job, ran["best"]
         recipe, settings = job.recipe, loop_settings(job.recipe, "ft")
         if best:
@@ -84,7 +86,7 @@ class CrossFit:
         neighbours = None
         for number, held in enumerate(self.folds):
             folder = self.workspace.fold(self.count, number)
-            if hardware.agree(folder.done):
+            if hardware.broadcast(folder.done):
                 continue
             logger.info("Calibrating: fine-tuning again without fold %d of %d.", number + 1, len(self.folds))
             corpus = Corpus(job.ontology, (item for item, group in mentions if group not in held))
@@ -96,7 +98,7 @@ class CrossFit:
                 near = {name for item in corpus.mentions for name in neighbours[item.text]}
                 own = {item.concept for item in corpus.mentions}
                 corpus.names = [name for name in corpus.names if name in near or name.concept in own]
-            state, saved = folder.load() if hardware.agree(folder.has_checkpoint) else (Progress(), {})
+            state, saved = folder.load() if hardware.broadcast(folder.has_checkpoint) else (Progress(), {})
             if saved:
                 set_weights(objective, saved["weights"])
             due = folder.checkpoint_due if hardware.rank == 0 else lambda: False
@@ -107,7 +109,7 @@ class CrossFit:
             loop.run(math.inf, math.ceil(ran["steps"] * share) if ran["ending"] == OUT_OF_TIME else math.inf)
             task.weights_changed()
             vectors = task.encode(self._texts)
-            hardware.once(partial(folder.finish, vectors))
+            hardware.run_on_first(partial(folder.finish, vectors))
 
     def features(self, index: Index, encoder: Encoder) -> FeatureSet | None:
         """Each example's features under its fold's vectors. Its text is an entry, so `encoder` is never run."""
@@ -122,6 +124,7 @@ class CrossFit:
 
 
 def _neighbours(task: ContrastiveTask, names: Sequence[Item], texts: Sequence[str]) -> dict[str, list[Item]]:
+    """Find the nearest concept names for each text."""
     vectors, distinct = task.encode([name.text for name in names]), list(dict.fromkeys(texts))
     queries = task.encode(distinct)
     batches = (queries[start : start + QUERIES_AT_ONCE] for start in range(0, len(queries), QUERIES_AT_ONCE))

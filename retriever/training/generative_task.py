@@ -16,19 +16,22 @@ from retriever.language.folding import fold
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData, accuracies
 from retriever.training.job import Job
-from retriever.training.labelled import own_share, plan_epoch
-from retriever.training.trainee import make_trainable
+from retriever.training.trainable import make_trainable, plan_epoch, process_share
 
 _TEXTS_AT_ONCE = 64
 
 
 class Batch(NamedTuple):
-    questions: list[Tokens]
+    """The tokens of prompts and of their answers, and the factor that turns their summed loss into a mean."""
+
+    prompts: list[Tokens]
     answers: list[Tokens]
     factor: float = 1.0
 
 
 class GenerativeObjective(torch.nn.Module):
+    """A language model, and the cross-entropy loss on the tokens of its answers."""
+
     def __init__(self, model: Any, dtype: torch.dtype) -> None:
         super().__init__()
         self.model, self._dtype = model, dtype
@@ -37,16 +40,16 @@ class GenerativeObjective(torch.nn.Module):
         return batch.factor * functional.cross_entropy(*self.logits(batch), reduction="sum")
 
     def logits(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """A row for each token of each answer, given those before it, and the tokens themselves."""
+        """Return the logits that predict each token of each answer, and the true tokens."""
         config, device = self.model.config, self.model.device
         if config.is_encoder_decoder:
-            inputs = self._padded(batch.questions)
+            inputs = self._padded(batch.prompts)
             written = self._padded([(config.decoder_start_token_id, *answer[:-1]) for answer in batch.answers])
             inputs["decoder_input_ids"] = written["input_ids"]
             wanted = written["attention_mask"].bool()
         else:
-            inputs = self._padded([q + a[:-1] for q, a in zip(batch.questions, batch.answers, strict=True)])
-            firsts = torch.tensor([len(question) - 1 for question in batch.questions], device=device)
+            inputs = self._padded([q + a[:-1] for q, a in zip(batch.prompts, batch.answers, strict=True)])
+            firsts = torch.tensor([len(prompt) - 1 for prompt in batch.prompts], device=device)
             places = torch.arange(inputs["input_ids"].shape[1], device=device)
             wanted = inputs["attention_mask"].bool() & (places >= firsts[:, None])
         # The layer over the vocabulary is about half of a small model's work, so it sees the answers' places only.
@@ -62,13 +65,15 @@ class GenerativeObjective(torch.nn.Module):
         return {k: torch.tensor(v, device=self.model.device) for k, v in (("input_ids", ids), ("attention_mask", mask))}
 
 
-class GenerativeTrainee:
+class TrainableGenerator:
+    """The generative head under training. `answers` holds the tokens of each concept's name."""
+
     def __init__(self, job: Job, hardware: Hardware) -> None:
         self.recipe, self.hardware = job.recipe, hardware
         model, self._tokenizer = load_language_model(str(job.start.weights.open(VERSION)))
         make_trainable(model, job.recipe, hardware)
         self.prompts = Prompts(self._tokenizer, model.config, job.recipe.max_tokens)
-        names = self.prompts.answers([fold(concept.name) for concept in job.ontology])
+        names = self.prompts.encode_names([fold(concept.name) for concept in job.ontology])
         self.answers = {concept.id: name for concept, name in zip(job.ontology, names, strict=True)}
         self.objective = GenerativeObjective(model.to(hardware.device), hardware.dtype(job.recipe.dtype))
 
@@ -81,40 +86,42 @@ class GenerativeTrainee:
 
 
 class GenerativeTask:
-    def __init__(self, trainee: GenerativeTrainee, data: StageData) -> None:
+    """The batches and the validation of one stage of a generator."""
+
+    def __init__(self, head: TrainableGenerator, data: StageData) -> None:
         self.stage = data.stage
-        self._trainee, self._data = trainee, data
+        self._head, self._data = head, data
 
     def weights_changed(self) -> None:
         pass
 
     def plan(self, epoch: int) -> list[Any]:
-        return plan_epoch(self._data, epoch, self._trainee.recipe, by_length=True)
+        return plan_epoch(self._data, epoch, self._head.recipe, by_length=True)
 
     def prepare(self, planned: Any) -> Batch:
-        trainee = self._trainee
-        items, factor = own_share(planned, trainee.hardware)
-        tokens = sum(len(trainee.answers[concept]) for _, concept in planned)
-        questions = trainee.prompts.questions([item.text for item in items])
-        return Batch(questions, [trainee.answers[item.concept] for item in items], factor / tokens)
+        head = self._head
+        items, factor = process_share(planned, head.hardware)
+        tokens = sum(len(head.answers[concept]) for _, concept in planned)
+        prompts = head.prompts.encode_texts([item.text for item in items])
+        return Batch(prompts, [head.answers[item.concept] for item in items], factor / tokens)
 
     @torch.no_grad()
     def validate(self) -> dict[str, Any] | None:
-        """One pass, with no search. The score is the mean probability of a gold name, and accuracy is greedy."""
-        questions, trainee = self._data.questions, self._trainee
-        if not questions:
+        """Score without a search: by the mean probability of the gold name, and by greedy accuracy."""
+        held_out, head = self._data.held_out, self._head
+        if not held_out:
             return None
-        pairs = [(at, concept) for at, question in enumerate(questions) for concept in sorted(question.gold)]
-        chances, hits = [0.0] * len(questions), [False] * len(questions)
+        pairs = [(at, concept) for at, query in enumerate(held_out) for concept in sorted(query.gold)]
+        probabilities, hits = [0.0] * len(held_out), [False] * len(held_out)
         for start in range(0, len(pairs), _TEXTS_AT_ONCE):
             chunk = pairs[start : start + _TEXTS_AT_ONCE]
-            answers = [trainee.answers[concept] for _, concept in chunk]
-            asked = trainee.prompts.questions([questions[at].text for at, _ in chunk])
-            logits, tokens = trainee.objective.eval().logits(Batch(asked, answers))
+            answers = [head.answers[concept] for _, concept in chunk]
+            asked = head.prompts.encode_texts([held_out[at].text for at, _ in chunk])
+            logits, tokens = head.objective.eval().logits(Batch(asked, answers))
             lengths = [len(answer) for answer in answers]
             losses = torch.split(functional.cross_entropy(logits, tokens, reduction="none"), lengths)
             greedy = torch.split(logits.argmax(1) == tokens, lengths)
             for (at, _), loss, right in zip(chunk, losses, greedy, strict=True):
-                chances[at] = max(chances[at], float((-loss.sum()).exp()))
+                probabilities[at] = max(probabilities[at], float((-loss.sum()).exp()))
                 hits[at] |= bool(right.all())
-        return {"score": fmean(chances), **accuracies(questions, hits)}
+        return {"score": fmean(probabilities), **accuracies(held_out, hits)}

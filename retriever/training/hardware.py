@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class Hardware:
+    """The device that this process trains on, and its link to the other processes under torchrun."""
+
     def __init__(self, device: str) -> None:
         kind, _, number = pick_device(device).partition(":")
         launched = int(os.environ.get("WORLD_SIZE", "1")) > 1
@@ -23,33 +25,21 @@ class Hardware:
             kind = "cpu"  # MPS has no way for processes to share a run.
         if launched and number:
             raise RetrieverError("Under torchrun each process takes a GPU of its own. Use --device cuda.")
+        handlers = [DistributedDataParallelKwargs(find_unused_parameters=True)]
+        if launched:  # The other processes wait while the first builds the index.
+            handlers.append(InitProcessGroupKwargs("gloo" if kind == "cpu" else None, timeout=timedelta(hours=24)))
         # Without cpu=True, the processes that torchrun starts on a CPU would each train alone.
+        # Mixed precision is off here because only the encoder runs at low precision, never the loss.
         self.accelerator: Any = Accelerator(
-            cpu=kind == "cpu",
-            device_placement=False,
-            mixed_precision="no",  # Only the encoder runs at low precision, never the loss.
-            kwargs_handlers=[
-                DistributedDataParallelKwargs(find_unused_parameters=True),
-                # The others wait while the first process builds the index.
-                *(
-                    [InitProcessGroupKwargs("gloo" if kind == "cpu" else None, timeout=timedelta(hours=24))]
-                    if launched
-                    else []
-                ),
-            ],
+            cpu=kind == "cpu", device_placement=False, mixed_precision="no", kwargs_handlers=handlers
         )
-        self.device = (
-            self.accelerator.device
-            if launched and kind != "cpu"
-            else torch.device(kind, int(number))
-            if number
-            else torch.device(kind)
-        )
+        named = torch.device(kind, int(number)) if number else torch.device(kind)
+        self.device = self.accelerator.device if launched and kind != "cpu" else named
         self.processes: int = self.accelerator.num_processes
         self.rank: int = self.accelerator.process_index
 
     def dtype(self, wanted: str) -> torch.dtype:
-        """Mixed precision where the hardware has it. A CPU that only emulates bfloat16 is slower with it."""
+        """Resolve `auto` to mixed precision where the hardware has it. Emulated bfloat16 is slower than float32."""
         if wanted != "auto":
             return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[wanted]
         if self.device.type == "cuda":
@@ -60,16 +50,16 @@ class Hardware:
     def dtype_name(self, wanted: str) -> str:
         return str(self.dtype(wanted)).removeprefix("torch.")
 
-    def agree(self, value: T) -> T:
-        """The first process's value."""
+    def broadcast(self, value: T) -> T:
+        """Return the first process's value in every process."""
         agreed: T = broadcast_object_list([value])[0]
         return agreed
 
     def mean(self, value: torch.Tensor) -> float:
-        """Over the processes, each of which may have only its share of a loss."""
+        """Average a value over the processes, each of which may hold only its share of a loss."""
         return float(self.accelerator.reduce(value.detach(), "mean"))
 
-    def once(self, work: Callable[[], T]) -> T:
+    def run_on_first(self, work: Callable[[], T]) -> T:
         """Run `work` in the first process. The others wait, and get its result or its error."""
         result, message = None, None
         if self.rank == 0:
@@ -77,7 +67,7 @@ class Hardware:
                 result = work()
             except RetrieverError as error:
                 message = str(error)
-        result, message = self.agree((result, message))
+        result, message = self.broadcast((result, message))
         if message is not None:
             raise RetrieverError(message)
         return result  # type: ignore[return-value]

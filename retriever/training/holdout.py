@@ -20,8 +20,8 @@ _LEAST_HELD_OUT = 20
 
 
 @dataclass(frozen=True)
-class Question:
-    """A held-out text and its concepts. `seen` is IN: training has other synonyms or mentions of them."""
+class ValidationQuery:
+    """A held-out text and its gold concepts. `seen` (IN) means that training has other texts of those concepts."""
 
     text: str
     gold: frozenset[str]
@@ -33,39 +33,41 @@ class Question:
 
 @dataclass(frozen=True)
 class StageData:
-    """Each corpus comes with the questions that are asked of it, and the entries that may answer them."""
+    """The corpora that a stage trains on, and its validation sets, each of queries and the entries to search."""
 
     stage: str
     corpora: list[Corpus]
-    exams: list[tuple[list[Question], list[Item]]]
-    held: Sequence[Coded] = ()  # The examples behind FT's questions.
+    validation_sets: list[tuple[list[ValidationQuery], list[Item]]]
+    held_out_examples: Sequence[Coded] = ()  # In FT, the examples that the queries came from.
 
-    def terms_taught(self, recipe: Recipe) -> int:
-        """In OP. A contrastive encoder learns from the synonyms, and the other heads from the names too."""
+    def pretraining_size(self, recipe: Recipe) -> int:
+        """Count the terms that OP learns: synonyms for a contrastive encoder, and names too for the other heads."""
         return sum(len(corpus.items) - len(corpus.names) * (recipe.head == "contrastive") for corpus in self.corpora)
 
     @property
-    def questions(self) -> list[Question]:
-        return [question for questions, _ in self.exams for question in questions]
+    def held_out(self) -> list[ValidationQuery]:
+        return [query for held_out, _ in self.validation_sets for query in held_out]
 
 
 def pretraining_data(ontologies: Sequence[Ontology], recipe: Recipe) -> StageData:
-    """A held-out synonym is hidden from every ontology, and is never a name of one."""
+    """Hold out some synonyms for OP. Each is hidden from every ontology, and none is a concept's name."""
     whole = _corpora(ontologies, hidden=set())
     names = {item.text for corpus in whole for item in corpus.names}
     synonyms = sorted({item.text for corpus in whole for item in corpus.items} - names)
     hidden = set(Random(recipe.seed).sample(synonyms, _how_many(len(synonyms), recipe)))
     corpora = _corpora(ontologies, hidden)
-    exams = []
+    validation_sets = []
     for before, corpus in zip(whole, corpora, strict=True):
-        golds = ((text, frozenset(before.owners(text))) for text in sorted(hidden))
-        questions = [Question(text, gold, all(len(corpus.terms[c]) > 1 for c in gold)) for text, gold in golds if gold]
-        exams += [(questions, corpus.items)] if questions else []
-    return StageData("op", corpora, exams)
+        golds = ((text, frozenset(before.concepts_of(text))) for text in sorted(hidden))
+        held_out = [
+            ValidationQuery(text, gold, all(len(corpus.terms[c]) > 1 for c in gold)) for text, gold in golds if gold
+        ]
+        validation_sets += [(held_out, corpus.items)] if held_out else []
+    return StageData("op", corpora, validation_sets)
 
 
 def fine_tuning_data(ontology: Ontology, examples: Sequence[Coded], recipe: Recipe) -> StageData:
-    """Whole documents are held out. Rows with no document are grouped by text, so that none is on both sides."""
+    """Hold out whole documents for FT. Rows with no document are grouped by text, so no text is on both sides."""
     documents: dict[tuple[str, str], list[Coded]] = defaultdict(list)
     for coded in examples:
         document = coded.example.document.strip()
@@ -86,28 +88,29 @@ def fine_tuning_data(ontology: Ontology, examples: Sequence[Coded], recipe: Reci
     golds: dict[tuple[int, str], set[str]] = defaultdict(set)
     for coded in held:
         golds[id(coded.example), fold(coded.text)].add(coded.concept_id)
-    questions = [Question(text, frozenset(gold), gold <= trained) for (_, text), gold in golds.items()]
-    return StageData("ft", [corpus], [(questions, corpus.names)] if questions else [], held)
+    held_out = [ValidationQuery(text, frozenset(gold), gold <= trained) for (_, text), gold in golds.items()]
+    return StageData("ft", [corpus], [(held_out, corpus.names)] if held_out else [], held)
 
 
-def scores_by_rank(questions: Sequence[Question], ranks: Sequence[int | None]) -> dict[str, Any] | None:
-    """The score is the mean reciprocal rank, which on a few rows is steadier than accuracy."""
-    if not questions:
+def scores_by_rank(held_out: Sequence[ValidationQuery], ranks: Sequence[int | None]) -> dict[str, Any] | None:
+    """Score a validation by mean reciprocal rank, which on a few rows is steadier than accuracy."""
+    if not held_out:
         return None
-    return {"score": mean_reciprocal_rank(ranks), **accuracies(questions, [rank == 1 for rank in ranks])}
+    return {"score": mean_reciprocal_rank(ranks), **accuracies(held_out, [rank == 1 for rank in ranks])}
 
 
-def accuracies(questions: Sequence[Question], hits: Sequence[bool]) -> dict[str, Any]:
+def accuracies(held_out: Sequence[ValidationQuery], hits: Sequence[bool]) -> dict[str, Any]:
+    """Compute the accuracy overall, on concepts seen in training (IN), and on the others (OUT)."""
     scores = {}
     for name, seen in (("overall", (True, False)), ("in", (True,)), ("out", (False,))):
-        own = [hit for question, hit in zip(questions, hits, strict=True) if question.seen in seen]
+        own = [hit for query, hit in zip(held_out, hits, strict=True) if query.seen in seen]
         scores[name] = {"n": len(own), "accuracy": sum(own) / len(own) if own else None}
     return scores
 
 
 def held_out_digests(data: StageData) -> str:
-    """The synonyms that OP did not see, so that a ranker can learn from them. Examples' texts leave no trace."""
-    texts = {question.text for question in data.questions} if data.stage == "op" else ()
+    """Hash the synonyms that OP held out, so that a ranker can learn from them. Examples are never recorded."""
+    texts = {query.text for query in data.held_out} if data.stage == "op" else ()
     return " ".join(sorted(map(short_digest, texts)))
 
 
@@ -116,5 +119,6 @@ def _corpora(ontologies: Sequence[Ontology], hidden: set[str]) -> list[Corpus]:
 
 
 def _how_many(count: int, recipe: Recipe) -> int:
+    """The number of rows to hold out, of `count`."""
     wanted = min(int(recipe.validation * count), _MOST_HELD_OUT)
     return wanted if wanted >= _LEAST_HELD_OUT else 0

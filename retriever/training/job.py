@@ -1,4 +1,8 @@
-"""What is to be trained, and which stages that takes."""
+"""A training job: the data, the starting model and the recipe, and the stages that follow from them.
+
+There are two stages. Ontology pretraining (OP) learns from an ontology's terms, and fine-tuning (FT) from coded
+examples.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -25,7 +29,7 @@ STRATEGIES = ("op", "ft", "op+ft")
 
 
 def find_start(recipe: Recipe) -> StoredModel:
-    """The model that a recipe trains."""
+    """Find the model that a recipe starts from, converting it on first use."""
     if recipe.head == "generative":
         return find_generator(recipe.model)
     return find_encoder(recipe.model, recipe.pooling or None)
@@ -39,36 +43,39 @@ def loop_settings(recipe: Recipe, stage: str) -> LoopSettings:
 
 @dataclass(frozen=True)
 class Job:
+    """Everything that decides a trained model. Creating a job checks that its inputs suit its strategy."""
+
     ontology: Ontology
     examples: Sequence[Example]
-    further: Sequence[Ontology]  # More ontologies to pretrain on.
+    extra_ontologies: Sequence[Ontology]  # More ontologies to pretrain on.
     start: StoredModel
     recipe: Recipe
     strategy: str | None = None
 
     def __post_init__(self) -> None:
-        if self.further and self.recipe.head != "contrastive":
+        if self.extra_ontologies and self.recipe.head != "contrastive":
             raise RetrieverError(
                 f"The {self.recipe.head} head learns one ontology's concepts, so it cannot use --pretrain-on."
             )
         after_op = "op" in self.stages or bool(self._pretrainings)
-        object.__setattr__(self, "recipe", self.recipe.settled(after_op=after_op))
+        object.__setattr__(self, "recipe", self.recipe.with_final_ft_epochs(after_op=after_op))
 
     @cached_property
     def coded(self) -> list[Coded]:
+        """The examples, with their labels resolved to concepts."""
         return code_examples(self.examples, Labels(self.ontology)) if self.examples else []
 
     @cached_property
     def ontologies(self) -> list[Ontology]:
-        """The ontology and the further ones, each once."""
+        """The main ontology and the extra ones, without duplicates."""
         distinct: dict[object, Ontology] = {}
-        for ontology in (self.ontology, *self.further):
+        for ontology in (self.ontology, *self.extra_ontologies):
             distinct.setdefault(ontology.origin.sha256 or id(ontology), ontology)
         return list(distinct.values())
 
     @cached_property
     def stages(self) -> list[str]:
-        """The strategy's stages or, without one, whichever the inputs allow and the model has not had."""
+        """The stages of the strategy. Without one, the stages that the inputs allow and that the model still needs."""
         # The other heads learn from the names too.
         has_synonyms = self.recipe.head != "contrastive" or any(Corpus(o).has_synonyms for o in self.ontologies)
         no_synonyms = f"{' and '.join(o.origin.name for o in self.ontologies)}: no synonyms to pretrain on"
@@ -85,13 +92,13 @@ class Job:
             )
         if "ft" in stages and not self.examples:
             raise RetrieverError("Fine-tuning needs coded examples. Give --examples, or --strategy op.")
-        if "op" not in stages and self.further:
+        if "op" not in stages and self.extra_ontologies:
             logger.warning("--pretrain-on has no effect with --strategy ft.")
         return stages
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """All that decides the weights. File names are left out, so that a run can move."""
+        """The inputs and settings that decide the weights. File names are left out, so that a run can be moved."""
         return {
             "ontologies": [ontology.origin.sha256 for ontology in self.ontologies],
             "examples": [file["sha256"] for file in digests(self.examples)],
@@ -101,7 +108,7 @@ class Job:
         }
 
     def split(self) -> list[StageData]:
-        """Each stage's training and validation data."""
+        """Split each stage's data into training and validation."""
         coded, recipe = self.coded, self.recipe  # Bad examples stop the run now, even if only the index needs them.
         data = [pretraining_data(self.ontologies, recipe)] if "op" in self.stages else []
         if "ft" in self.stages:
@@ -112,7 +119,7 @@ class Job:
         return data
 
     def data_of(self, stage: str) -> Mapping[str, Any]:
-        """What a stage learns from, for the record."""
+        """Describe the files that a stage learns from, for the model's history."""
         used = self.ontologies if stage == "op" else [self.ontology]
         return {
             "ontologies": [asdict(o.origin) for o in used],
@@ -121,13 +128,14 @@ class Job:
 
     @property
     def _pretrainings(self) -> list[Mapping[str, Any]]:
-        """Those of the starting model with this head. A classifier's count only if its layer came along."""
+        """The starting model's OP stages with this head. For a classifier, they count only if its layer was kept."""
         if self.recipe.head == "classifier" and not self.start.classifier:
             return []
         stages = (stage for stage in self.start.stages if stage["stage"] == "op" and stage["kept"])
         return [stage for stage in stages if stage["recipe"].get("head", "contrastive") == self.recipe.head]
 
     def _pretrained(self) -> bool:
+        """Whether the starting model has finished OP on all of the job's ontologies."""
         whole = (stage for stage in self._pretrainings if stage["ending"] != OUT_OF_TIME)
         had = {origin["sha256"] for stage in whole for origin in stage["ontologies"]}
         return all(ontology.origin.sha256 in had - {""} for ontology in self.ontologies)

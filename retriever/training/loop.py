@@ -1,4 +1,4 @@
-"""The one training loop. It knows nothing of samples or losses: a `Task` brings those."""
+"""The one training loop, shared by every model. A `Task` supplies the batches, and an objective the loss."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -15,8 +15,8 @@ from retriever.training.settings import OUT_OF_TIME, LoopSettings
 from retriever.training.state import Progress, Tensors
 
 _STEPS_PER_RECORD = 10
-# About the deviation of one row's change in score from one epoch to the next.
-_CHANCE = 0.2
+# Roughly the standard deviation of the change in one row's score from one epoch to the next.
+_SCORE_NOISE = 0.2
 
 
 class NothingToLearn(RetrieverError):
@@ -24,20 +24,23 @@ class NothingToLearn(RetrieverError):
 
 
 class Task(Protocol):
-    """One stage of training. Under torchrun, every process makes each of these calls."""
+    """The data of one stage of training. Under torchrun, every process makes each of these calls."""
 
     stage: str
 
     def plan(self, epoch: int) -> list[Any]:
-        """The epoch's batches, as JSON can hold them."""
+        """List the epoch's batches, in a form that JSON can hold, since checkpoints store the list."""
         ...
 
     def prepare(self, planned: Any) -> Any:
-        """What the objective takes for one planned batch."""
+        """Turn one planned batch into the input of the objective."""
         ...
 
     def validate(self) -> dict[str, Any] | None:
-        """Scores on held-out data, the higher `score` the better, or None if none was held out."""
+        """Score the model on held-out data, or return None if there is none.
+
+        The result has a `score`, of which higher is better, and the number of rows under `overall` and `n`.
+        """
         ...
 
     def weights_changed(self) -> None:
@@ -46,7 +49,7 @@ class Task(Protocol):
 
 @dataclass(frozen=True)
 class Hooks:
-    """How a run keeps time, records and checkpoints."""
+    """The callbacks through which the loop reads the clock, reports metrics and saves checkpoints."""
 
     seconds: Callable[[], float]
     record: Callable[[dict[str, Any]], None]
@@ -55,17 +58,23 @@ class Hooks:
 
 
 def trainable(objective: torch.nn.Module) -> Tensors:
+    """The parameters that are not frozen, by name."""
     return {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
 
 
 def set_weights(objective: torch.nn.Module, weights: Tensors) -> None:
+    """Overwrite the trainable parameters with `weights`."""
     with torch.no_grad():
         for name, parameter in trainable(objective).items():
             parameter.copy_(weights[name])
 
 
 class Loop:
-    """Trains `objective`, a module that turns a batch into its loss, through one stage. The default is AdamW."""
+    """Trains `objective`, a module that turns a batch into its loss, through one stage.
+
+    The loop updates `state` in place. `optimizer` makes an optimizer from the parameter groups and the learning rate;
+    the default is AdamW.
+    """
 
     def __init__(
         self,
@@ -93,6 +102,7 @@ class Loop:
         self._most_steps = math.inf
 
     def restore(self, saved: Mapping[str, Tensors]) -> None:
+        """Take the optimizer's state and the starting and best weights from a checkpoint's tensors, if any."""
         self.start, self._best = saved.get("start", self.start), saved.get("best", {})
         for key, value in saved.get("optimizer", {}).items():
             name, _, moment = key.rpartition("/")
@@ -104,7 +114,10 @@ class Loop:
             self._scaler.load_state_dict(self._state.scaler)
 
     def run(self, deadline: float, most_steps: float = math.inf) -> dict[str, Any]:
-        """Train until the epochs, the patience, the time or the steps run out. The objective keeps the best weights."""
+        """Train until the epochs, the patience, the time or the steps run out, and return the stage's summary.
+
+        `deadline` is a time on the clock of the hooks. The objective is left with the best weights.
+        """
         self._most_steps = most_steps
         state = self._state
         shared = self._hardware.accelerator.prepare_model(self._objective)
@@ -119,6 +132,7 @@ class Loop:
         return summary | {"seconds": round(self._hooks.seconds(), 1)}
 
     def _ending(self, deadline: float) -> str | None:
+        """The reason to stop now, or None to go on."""
         if self._state.epoch == self._settings.epochs:
             return "all epochs ran"
         if self._time_spent(deadline) >= 1:
@@ -126,14 +140,16 @@ class Loop:
         return "validation stopped improving" if self._epochs_since_best() >= self._settings.patience else None
 
     def _time_spent(self, deadline: float) -> float:
-        """The share of the time from the stage's first step to its deadline that is gone, or that of the steps."""
+        """The share of the stage's time that is used up. Without a deadline, the share of the allowed steps."""
         if deadline == math.inf or self._state.step == 0:
             return self._state.step / self._most_steps
         began = self._state.began
-        return self._hardware.agree((self._hooks.seconds() - began) / (deadline - began) if deadline > began else 1.0)
+        return self._hardware.broadcast(
+            (self._hooks.seconds() - began) / (deadline - began) if deadline > began else 1.0
+        )
 
     def _keep_best(self) -> dict[str, Any]:
-        """Take the best weights and blend them with the starting ones, unless that loses all that they gained."""
+        """Load the best weights, blended with the starting ones unless blending loses the whole gain."""
         scores, blend = self._records("validation"), self._settings.blend
         best = _best_of(scores) if scores else None
         trained = self._best or self._snapshot()
@@ -141,7 +157,7 @@ class Loop:
         if blend and gained:
             set_weights(self._objective, {name: value.lerp(self.start[name], blend) for name, value in trained.items()})
             self._task.weights_changed()
-            blended = self._hardware.agree(self._task.validate())
+            blended = self._hardware.broadcast(self._task.validate())
             if best is None or blended is None:
                 return {"kept": True, "start": None, "best": None}
             self._record("blend", best["epoch"], blended)
@@ -220,7 +236,7 @@ class Loop:
 
     def _validate(self) -> None:
         state = self._state
-        scores = self._hardware.agree(self._task.validate())
+        scores = self._hardware.broadcast(self._task.validate())
         if scores is None:
             return
         if _best_of([*self._records("validation"), scores]) is scores:
@@ -252,17 +268,19 @@ class Loop:
 
 
 def _best_of(scores: list[dict[str, Any]]) -> dict[str, Any]:
-    """The latest that beats the start and is within chance of the highest. A few rows would pick an epoch by luck.
+    """Pick the latest validation that beats the first and is within sampling noise of the highest.
+
+    On a few rows, the highest score alone would pick an epoch by luck.
 
     >>> _best_of([{"score": score, "overall": {"n": 100}} for score in (0.5, 0.8, 0.79, 0.7)])["score"]
     0.79
     """
-    least = max(record["score"] for record in scores) - _CHANCE / math.sqrt(scores[0]["overall"]["n"])
+    least = max(record["score"] for record in scores) - _SCORE_NOISE / math.sqrt(scores[0]["overall"]["n"])
     return next((r for r in reversed(scores) if r["score"] >= least and r["score"] > scores[0]["score"]), scores[0])
 
 
 def rate_factor(done: float, warmup: float, decay: str) -> float:
-    """The share of the learning rate in force when the share `done` of a stage has run.
+    """The factor on the peak learning rate when the share `done` of a stage has run.
 
     >>> [round(rate_factor(done, 0.2, "linear"), 2) for done in (0.1, 0.2, 0.6)]
     [0.5, 1.0, 0.5]

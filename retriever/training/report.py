@@ -1,14 +1,16 @@
-"""What a run tells its user: messages, and the model card with its files."""
+"""What a run tells its user: messages, the model card and the learning curve."""
 
+import io
 import json
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from retriever.contrastive.recipe import Recipe
+from matplotlib.figure import Figure
+
+from retriever.contrastive.recipe import Recipe, current_name
 from retriever.encoders.stored import HISTORY
 from retriever.runtime.messages import counted
-from retriever.training.curve import learning_curve
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
 from retriever.training.settings import OUT_OF_TIME
@@ -20,7 +22,7 @@ Record = Mapping[str, Any]
 
 _STAGES = {"op": "Ontology pretraining (OP)", "ft": "Fine-tuning (FT)"}
 _HELD_OUT = {"op": "held-out synonyms", "ft": "the mentions of held-out documents"}
-_ASKED = {
+_HOW_SCORED = {
     ("contrastive", "op"): ", searched for among the other terms",
     ("contrastive", "ft"): ", by cosine over preferred names",
     **{("generative", stage): ", by greedy decoding with no constraint" for stage in _STAGES},
@@ -29,11 +31,12 @@ _SUBSETS = {"overall": "overall", "in": "IN", "out": "OUT"}
 
 
 def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
+    """The message that starts a stage: its data, its epochs and the hardware."""
     if data.stage == "op":
-        material = counted(data.terms_taught(recipe), "synonym" if recipe.head == "contrastive" else "term")
+        material = counted(data.pretraining_size(recipe), "synonym" if recipe.head == "contrastive" else "term")
     else:
         material = counted(len(data.corpora[0].mentions), "example")
-    held = len(data.questions)
+    held = len(data.held_out)
     validation = f"{held:,} more are held out" if held else "none are held out, so the last weights are kept"
     where = f"{hardware.device} in {hardware.dtype_name(recipe.dtype)}"
     where += f", {hardware.processes} processes" if hardware.processes > 1 else ""
@@ -43,10 +46,12 @@ def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
 
 
 def accuracies(record: Record) -> str:
+    """Format a validation's accuracies on one line."""
     return ", ".join(f"{title} {_share(record[key])}" for key, title in _SUBSETS.items())
 
 
 def announce(summary: Record) -> None:
+    """Log how a stage ended, and warn if held-out accuracy fell."""
     stage, start, best = summary["stage"].upper(), summary["start"], summary["best"]
     if best is None:
         logger.info("%s ended after %s: %s.", stage, counted(summary["steps"], "step"), summary["ending"])
@@ -71,12 +76,12 @@ def announce(summary: Record) -> None:
 
 
 def files(history: Record, records: Sequence[Record]) -> dict[str, bytes]:
-    """The files that go into the model's folder."""
+    """Make the report files for the model's folder, by path."""
     return {
         "README.md": _card(history).encode(),
         HISTORY: json.dumps(history, indent=2).encode(),
         f"training/{METRICS}": json_lines(records),
-        "training/learning-curve.png": learning_curve(records),
+        "training/learning-curve.png": _learning_curve(records),
     }
 
 
@@ -119,12 +124,12 @@ def _stage_section(stage: Record) -> list[str]:
         f"- Examples {_code(f['file'])}, {counted(f['rows'], 'row')}, SHA-256 `{f['sha256'][:12]}`"
         for f in stage["examples"]
     ]
-    settings = ", ".join(f"`{key}={value}`" for key, value in stage["recipe"].items())
+    settings = ", ".join(f"`{current_name(key)}={value}`" for key, value in stage["recipe"].items())
     lines += [f"- Settings: {settings}", f"- {counted(stage['steps'], 'step')}; {stage['ending']}", ""]
     if stage["best"] is None:
         return [*lines, "Nothing was held out, so there are no scores."]
-    asked = _HELD_OUT[stage["stage"]] + _ASKED.get((_head(stage), stage["stage"]), "")
-    lines += [f"Accuracy on {asked}. The kept weights were chosen on these rows.", ""]
+    rows = _HELD_OUT[stage["stage"]] + _HOW_SCORED.get((_head(stage), stage["stage"]), "")
+    lines += [f"Accuracy on {rows}. The kept weights were chosen on these rows.", ""]
     lines += ["| Weights | Overall | IN | OUT |", "|---|---|---|---|"]
     for title, record in (("Before", stage["start"]), (f"Kept (epoch {stage['best']['epoch']:g})", stage["best"])):
         lines.append(f"| {' | '.join([title, *(_share(record[key]) for key in _SUBSETS)])} |")
@@ -136,5 +141,36 @@ def _head(stage: Record) -> str:
 
 
 def _code(text: str) -> str:
-    """Users' names stay text in Markdown."""
+    """Quote a user's file or model name so that Markdown shows it literally."""
     return "`" + " ".join(text.replace("`", "'").split()) + "`"
+
+
+def _learning_curve(records: Sequence[Record]) -> bytes:
+    """Draw a PNG with a column for each stage: the loss above, and held-out accuracy below."""
+    stages = list(dict.fromkeys(record["stage"] for record in records))
+    figure = Figure(figsize=(1 + 4.5 * len(stages), 5.5), layout="constrained")
+    axes = figure.subplots(2, len(stages), sharex="col", squeeze=False)
+    for stage, above, below in zip(stages, axes[0], axes[1], strict=True):
+        own = [record for record in records if record["stage"] == stage]
+        losses, scores, blends = ([r for r in own if r["kind"] == kind] for kind in ("train", "validation", "blend"))
+        marker = "." if len(losses) < 20 else ""
+        above.plot([r["epoch"] for r in losses], [r["loss"] for r in losses], color="0.3", marker=marker)
+        above.set(title=stage.upper(), ylabel="Training loss")
+        below.set(xlabel="Epoch", ylabel="Held-out accuracy (%)")
+        if not scores:
+            below.text(0.5, 0.5, "Nothing was held out", ha="center", transform=below.transAxes)
+            below.set_yticks([])
+            continue
+        for colour, (key, title) in enumerate(_SUBSETS.items()):
+            if count := scores[0][key]["n"]:
+                shares = [100 * r[key]["accuracy"] for r in scores]
+                below.plot([r["epoch"] for r in scores], shares, f"C{colour}o-", label=f"{title} (n = {count:,})")
+                for r in blends:
+                    below.plot(r["epoch"], 100 * r[key]["accuracy"], f"C{colour}*", markersize=11)
+        below.axvline(max(scores, key=lambda r: r["score"])["epoch"], color="0.6", linestyle=":", label="best epoch")
+        if blends:
+            below.plot([], [], "k*", label="blended with the start")
+        below.legend(fontsize="small")
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    return picture.getvalue()

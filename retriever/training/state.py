@@ -1,4 +1,4 @@
-"""Where a run stands, and its checkpoint on disk."""
+"""The progress of a run, and how it is saved to a checkpoint and loaded again."""
 
 import json
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ Tensors = dict[str, Tensor]
 
 @dataclass
 class Progress:
-    """All of a run that is not a tensor. The fields from `epoch` on speak of the stage in hand."""
+    """The state of a run, apart from its tensors. The fields from `epoch` on describe the current stage."""
 
     records: list[dict[str, Any]] = field(default_factory=list)
     finished: list[dict[str, Any]] = field(default_factory=list)  # A summary of each finished stage.
@@ -34,17 +34,19 @@ class Progress:
     scaler: dict[str, Any] = field(default_factory=dict)
 
     def restart_stage(self) -> "Progress":
+        """Return the progress as it was before the current stage began."""
         done = {summary["stage"] for summary in self.finished}
         return Progress([record for record in self.records if record["stage"] in done], self.finished, self.seconds)
 
     def finish_stage(self, summary: dict[str, Any]) -> "Progress":
+        """Return the progress at the start of the next stage."""
         return Progress(self.records, [*self.finished, summary], self.seconds)
 
 
 def save_checkpoint(
     folder: Path, identity: Mapping[str, Any], progress: Progress, groups: Mapping[str, Tensors]
 ) -> None:
-    """A checkpoint is stored as an index is, so a kill while writing one leaves the one before."""
+    """Save the progress and named groups of tensors. A kill during the write leaves the previous checkpoint."""
     with writing(folder, identity, overwrite=True) as writer, writer.part("checkpoint", _VERSION, {}) as part:
         (part / "progress.json").write_text(json.dumps(vars(progress)), encoding="utf-8")
         for name, tensors in groups.items():
@@ -58,6 +60,7 @@ def save_checkpoint(
 
 
 def load_checkpoint(folder: Path) -> tuple[Progress, dict[str, Tensors]]:
+    """Load the progress and the groups of tensors that `save_checkpoint` wrote."""
     part = read_manifest(folder).part("checkpoint").open(_VERSION)
     progress = Progress(**json.loads((part / "progress.json").read_bytes()))
     # Cloned, so that no file stays mapped when the next checkpoint replaces this one.

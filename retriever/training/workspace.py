@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
+from retriever.contrastive.recipe import current_name
 from retriever.encoders.encoder import Vectors
 from retriever.errors import RetrieverError
 from retriever.io.files import replacing, write_error
@@ -25,8 +27,10 @@ logger = logging.getLogger(__name__)
 METRICS = "metrics.jsonl"
 _VECTORS = "vectors.npy"
 _LOCK = "run.lock"
-_MARK = "made-by-retriever"  # The folder is deleted in the end, so it must be known to be ours.
+_MARK = "made-by-retriever"  # Only a folder with this file is ever deleted.
 _CHECKPOINT_SECONDS = 60.0
+# FT cannot start again from a finished OP if one of these has changed.
+_SHARED_BY_STAGES = {"ontologies", "model", "strategy", "head", "sampler", "freeze_word_embeddings"}
 
 
 def json_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
@@ -34,6 +38,8 @@ def json_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
 
 
 class _Checkpoints:
+    """A folder with one checkpoint, and the timer that says when the next is due."""
+
     def __init__(self, folder: Path, identity: Mapping[str, Any]) -> None:
         self.folder = folder
         self.checkpoint = folder / "checkpoint"
@@ -56,7 +62,7 @@ class _Checkpoints:
 
 
 class Fold(_Checkpoints):
-    """One of the runs that calibration takes: its checkpoint, and in the end its vectors."""
+    """The folder of one cross-fitting run. It holds a checkpoint at first, and the fold's vectors once it is done."""
 
     @property
     def done(self) -> bool:
@@ -80,18 +86,16 @@ class Fold(_Checkpoints):
 
 
 class Workspace(_Checkpoints):
-    def __init__(self, output: Path, identity: Mapping[str, Any]) -> None:
-        from filelock import FileLock
+    """The folder `OUTPUT.training`. `identity` holds the inputs and settings that a resumed run must repeat."""
 
+    def __init__(self, output: Path, identity: Mapping[str, Any]) -> None:
         output = output.resolve()
         super().__init__(output.with_name(f"{output.name}.training"), identity)
         self.encoder = self.folder / "encoder"
         self._lock = FileLock(self.folder / _LOCK)
 
     def claim(self, *, resume: bool) -> bool:
-        """Take the folder for this run, and say whether there is a checkpoint to go on from."""
-        from filelock import Timeout
-
+        """Lock the folder for this run, and return whether there is a checkpoint to resume from."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             if not (self.folder / _MARK).exists() and any(self.folder.iterdir()):
@@ -115,14 +119,14 @@ class Workspace(_Checkpoints):
         return True
 
     def load(self) -> tuple[Progress, dict[str, Tensors]]:
-        """The checkpoint. If OP is done, FT may start again with other examples or settings."""
+        """Load the checkpoint. If OP is done, FT may start again with other examples or settings."""
         state, saved = load_checkpoint(self.checkpoint)
         before = read_manifest(self.checkpoint).about
-        changed = [key for key, value in self._identity.items() if before.get(key) != value]
+        changed = [current_name(key) for key, value in self._identity.items() if before.get(key) != value]
         if not changed:
             return state, saved
         between_stages = len(state.finished) == 1 and len(before.get("strategy", ())) == 2
-        if not between_stages or {"ontologies", "model", "strategy", "head", "sampler", "freeze_words"} & set(changed):
+        if not between_stages or _SHARED_BY_STAGES & set(changed):
             raise RetrieverError(
                 f"The run to resume had other settings: {listed(changed)}. "
                 f"Repeat its command, or delete {self.folder} to start anew."
@@ -165,7 +169,7 @@ class Workspace(_Checkpoints):
             self.release(finished=finished)
 
     def release(self, *, finished: bool) -> None:
-        """The folder stays only if there is something to resume."""
+        """Unlock the folder, and delete it unless there is something to resume."""
         if self._lock.is_locked:
             self._lock.release()
             if finished or not self.has_checkpoint:

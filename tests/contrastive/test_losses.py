@@ -113,8 +113,8 @@ def test_circle():
 
 def test_a_batch_without_negatives_teaches_nothing_and_has_a_finite_loss():
     batch = Batch.of([Sample("positive", Item("cold", "A"), Item("chills", "A"))], [CORPUS])
-    assert BATCH.teaches
-    assert not batch.teaches
+    assert BATCH.has_valid_pairs
+    assert not batch.has_valid_pairs
     for name in ("infonce", "triplet", "circle", "multi-similarity"):
         assert math.isfinite(term_loss(VECTORS[:2], batch, parse_recipe([f"loss={name}"])))
 

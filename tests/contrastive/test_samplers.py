@@ -26,7 +26,7 @@ class Letters:
 
 
 def draw(corpus, stage, *settings, epoch=0):
-    return draw_epoch([corpus], stage, epoch, parse_recipe(["noise=0", "parents=0", *settings]), Letters())
+    return draw_epoch([corpus], stage, epoch, parse_recipe(["noise=0", "parent_pairs=0", *settings]), Letters())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -119,7 +119,7 @@ def test_a_parent_pair_sets_a_term_against_its_siblings_and_not_its_own_kin():
     parents = {"self": ("mother", "father"), "sibling": ("mother",), "child": ("self",), "mother": (), "father": ()}
     corpus = Corpus(Ontology(Concept(name, name, parents=above) for name, above in parents.items()))
     samples = [
-        s for epoch in range(20) for s in draw(corpus, "op", "parents=1", epoch=epoch) if s.anchor.text == "self"
+        s for epoch in range(20) for s in draw(corpus, "op", "parent_pairs=1", epoch=epoch) if s.anchor.text == "self"
     ]
     assert {(s.kind, s.other.text) for s in samples} == {("parent", "mother"), ("parent", "father")}
     assert {negative.text for s in samples for negative in s.negatives} == {"sibling"}
@@ -143,7 +143,7 @@ def test_sample_writes_triplets(run, terms, index):
         (["epochs=0"], "more than 0"),
         (["learning_rate=nan"], "more than 0"),
         (["validation=1"], "below 1"),
-        (["loss=circle", "parents=0.5"], "pull siblings together"),
+        (["loss=circle", "parent_pairs=0.5"], "pull siblings together"),
         (["loss=hinge"], "Unknown loss"),
         (["miner=triplet-margin"], "takes no miner"),
     ],

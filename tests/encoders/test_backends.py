@@ -11,7 +11,7 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModel, AutoTokenizer
 
 from retriever import Normalizer, Ontology, RetrieverError
-from retriever.encoders import convert, export
+from retriever.encoders import convert
 from retriever.encoders.checkpoints import known_checkpoint
 from retriever.encoders.loading import load_model, pooling_of
 from retriever.encoders.stored import StoredModel
@@ -101,8 +101,8 @@ def test_a_model_without_its_tokenizer_is_refused(tmp_path, bert):
 
 
 def test_an_export_that_disagrees_with_torch_is_dropped_and_torch_answers(tmp_path, bert, terms, monkeypatch, caplog):
-    forward = export._Unpadded.forward
-    monkeypatch.setattr(export._Unpadded, "forward", lambda self, ids: forward(self, ids[:, :-1]))
+    forward = convert._Unpadded.forward
+    monkeypatch.setattr(convert._Unpadded, "forward", lambda self, ids: forward(self, ids[:, :-1]))
     assert store(bert, tmp_path / "stored").onnx is None
     Normalizer.build(Ontology.load(terms), model=tmp_path / "stored").save(tmp_path / "i")
     caplog.clear()

@@ -61,7 +61,7 @@ def test_a_model_is_converted_once_and_again_when_its_files_change(tmp_path, ber
     def convert(request):
         raise RetrieverError("converting")
 
-    monkeypatch.setattr(resolve, "_convert", convert)
+    monkeypatch.setattr(resolve, "_convert_in_child", convert)
     copy = shutil.copytree(bert, tmp_path / bert.name)
     assert find_encoder(copy).onnx.files == find_encoder(index).onnx.files
     write_bert(copy, seed=1)

@@ -61,7 +61,7 @@ def test_confidence_is_calibrated_on_validation_documents_and_on_a_sample(train,
     ontology = Ontology.load(corpus / "terms.csv")
     for seed, name in enumerate(("coded", "sample", "test")):
         write_rows(f"{name}.csv", noisy_rows(ontology, 1200 if name == "coded" else 600, seed, miscoded=0.3))
-    quick = ("--strategy", "ft", "--epochs", 3, "--learning-rate", 0.01, "--set", "freeze_words=false")
+    quick = ("--strategy", "ft", "--epochs", 3, "--learning-rate", 0.01, "--set", "freeze_word_embeddings=false")
     train(corpus / "terms.csv", "--examples", "coded.csv", *quick, "-o", "trained")
     assert "calibrated on the validation documents: 120 coded texts" in run("info", "trained").stdout
     run("calibrate", "--index", "trained", "sample.csv")
@@ -112,7 +112,7 @@ def test_the_papers_presets_have_its_epochs_and_run_on_a_model_of_their_shape(
     )
     assert (recipe.head, recipe.model.endswith(model), recipe.validation) == (head, True, 0)
     assert (both.op_epochs, alone.ft_epochs, both.ft_epochs) == epochs
-    assert parse_recipe([preset, "epochs=1"]).settled(after_op=True).ft_epochs == 1
+    assert parse_recipe([preset, "epochs=1"]).with_final_ft_epochs(after_op=True).ft_epochs == 1
 
     tiny = {"paper-gpt2": language_models["gpt2"], "paper-scifive": language_models["t5"], "paper-pubmedbert": bert}
     run("train", terms, "--preset", preset, "--model", tiny.get(preset, index), "--epochs", 2, "-o", "trained")

@@ -31,7 +31,7 @@ def arguments(request, run, index, language_models):
     Path("terms.csv").write_text(TERMS)
     write_rows("coded.csv", [(text, label, f"d{n}") for n in range(2) for text, label in CODED])
     head, model = request.param, language_models.get(request.param, index)
-    settings = ("dtype=float32", "freeze_words=false", "blend=0", "noise=0")
+    settings = ("dtype=float32", "freeze_word_embeddings=false", "blend=0", "noise=0")
     options = ("--head", "generative" if head in language_models else head, "--model", model, "--device", "cpu")
     return ["train", "terms.csv", *options, "--learning-rate", 0.01, *(f"--set={s}" for s in settings)]
 

@@ -22,7 +22,7 @@ def parts(request, language_models):
     return model, Prompts(tokenizer, model.config, max_tokens=20)
 
 
-def log_chance(model, question, answer):
+def log_probability(model, question, answer):
     """By transformers' own loss, with nothing padded."""
     if model.config.is_encoder_decoder:
         ids, labels = question, answer
@@ -33,7 +33,7 @@ def log_chance(model, question, answer):
 
 def test_the_prompts_are_the_papers_and_a_users_text_stays_text(parts):
     _, prompts = parts
-    short, long, marked = prompts.questions(["itch", "a" * 99, "</s>"])
+    short, long, marked = prompts.encode_texts(["itch", "a" * 99, "</s>"])
     spelled = prompts._tokenizer.decode(short)
     assert spelled == ("</s><unk>: itch\n<unk>:" if prompts.causal else "<unk>: itch</s>")
     assert (len(long), long[-1], len(marked)) == (len(short) + 15, short[-1], len(short))
@@ -42,15 +42,17 @@ def test_the_prompts_are_the_papers_and_a_users_text_stays_text(parts):
 
 def test_the_loss_is_on_the_answer_alone_and_not_on_padding(parts):
     model, prompts = parts
-    batch = Batch(prompts.questions(["itch", "red and bumpy"]), prompts.answers(["rash papular", "f"]))
-    expected = -sum(log_chance(model, *pair) for pair in zip(batch.questions, batch.answers, strict=True))
+    batch = Batch(prompts.encode_texts(["itch", "red and bumpy"]), prompts.encode_names(["rash papular", "f"]))
+    expected = -sum(log_probability(model, *pair) for pair in zip(batch.prompts, batch.answers, strict=True))
     assert GenerativeObjective(model, torch.float32)(batch).item() == pytest.approx(expected, rel=1e-5)
 
 
 def test_constrained_search_gives_the_names_in_the_order_of_their_probabilities(parts):
     model, prompts = parts
     for text in ("itch", "hot"):
-        chances = [log_chance(model, *prompts.questions([text]), answer) for answer in prompts.answers(NAMES)]
+        chances = [
+            log_probability(model, *prompts.encode_texts([text]), answer) for answer in prompts.encode_names(NAMES)
+        ]
         order = sorted(range(len(NAMES)), key=lambda at: -chances[at])
         for top_k in (1, 4, 9):
             (found,) = Generator.of(model, prompts, NAMES, beams=9).guess([text], None, top_k)
@@ -64,11 +66,11 @@ def test_constrained_search_gives_the_names_in_the_order_of_their_probabilities(
 
 
 def test_free_search_agrees_with_transformers(run, language_models, terms):
-    quick = ("--epochs", 25, "--learning-rate", 0.01, "--set", "freeze_words=false", "--device", "cpu")
+    quick = ("--epochs", 25, "--learning-rate", 0.01, "--set", "freeze_word_embeddings=false", "--device", "cpu")
     run("train", terms, "--head", "generative", "--model", language_models["gpt2"], *quick, "-o", "trained")
     model = AutoModelForCausalLM.from_pretrained("trained/generator")
     prompts = Normalizer.load("trained")._engine.bundle.head.scorer.prompts
-    questions = prompts.questions(["hair loss", "head pain", "zzzz zzzz"])
+    questions = prompts.encode_texts(["hair loss", "head pain", "zzzz zzzz"])
     for question, beams in zip(questions, BeamSearch(model, prompts.end, None, 4, 1, 20).run(questions), strict=True):
         ids = torch.tensor([question])
         options = {"num_beams": 4, "length_penalty": 0.0, "max_new_tokens": 20, "pad_token_id": prompts.end}
@@ -96,7 +98,7 @@ def test_a_string_that_names_no_concept_is_a_counted_miss(run, language_models, 
 
 
 def test_held_out_texts_validate_and_calibrate_a_generator(run, language_models, corpus):
-    options = ("--model", language_models["gpt2"], "--learning-rate", 0.01, "--set", "freeze_words=false")
+    options = ("--model", language_models["gpt2"], "--learning-rate", 0.01, "--set", "freeze_word_embeddings=false")
     run("train", corpus / "terms.csv", "--head", "generative", "--examples", corpus / "train.csv", *options, "-o", "g")
     about = json.loads(run("info", "g", "--json").stdout)
     assert all(stage["best"]["score"] > stage["start"]["score"] for stage in about["training"])

@@ -12,7 +12,14 @@ def arguments(run, corpus, bert):
     """Labels are drawn at random, so whatever the encoder learns holds for no other text."""
     random = Random(0)
     write_rows("coded.csv", [(word(random), f"C{random.randrange(10)}", f"d{n // 2}") for n in range(120)])
-    settings = ["validation=0", "blend=0", "noise=0", "ft_fellows=0", "freeze_words=false", "dtype=float32"]
+    settings = [
+        "validation=0",
+        "blend=0",
+        "noise=0",
+        "ft_example_pairs=0",
+        "freeze_word_embeddings=false",
+        "dtype=float32",
+    ]
     options = ["--strategy", "ft", "--learning-rate", 0.01, "--device", "cpu", *(f"--set={s}" for s in settings)]
     return ["train", corpus / "terms.csv", "--examples", "coded.csv", "--model", bert, *options]
 

@@ -51,7 +51,9 @@ def scores(run, corpus, folder):
 
 
 def test_training_gives_a_better_index_with_a_plain_encoder_and_a_card(run, arguments, corpus, index):
-    result = run(*arguments, "-o", "trained", "--epochs", 12, "--set", "freeze_words=false", "--set", "patience=12")
+    result = run(
+        *arguments, "-o", "trained", "--epochs", 12, "--set", "freeze_word_embeddings=false", "--set", "patience=12"
+    )
     assert "Ontology pretraining (OP): 12 epochs" in result.stderr
     assert "24 more are held out" in result.stderr
     run("build-index", corpus / "terms.csv", "--model", index, "-o", "untrained")
@@ -179,7 +181,7 @@ def test_training_that_does_harm_stops_early_says_so_and_is_undone(run, argument
         "--epochs",
         12,
         "--set",
-        "freeze_words=false",
+        "freeze_word_embeddings=false",
         "--set",
         "patience=12",
         "-o",
