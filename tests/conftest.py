@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 
@@ -8,13 +9,54 @@ from samples import TERMS, write_bert, write_corpus, write_language_model
 
 from retriever import Normalizer, Ontology
 from retriever.cli import main
+from retriever.encoders import resolve
 from retriever.encoders.onnx_backend import OnnxEncoder
 from retriever.engine import cache
+from retriever.training import curve
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["TOKENIZERS_PARALLELISM"] = "false"  # On tiny batches its threads cost more than they save.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector away from the millions of objects that importing torch and transformers makes.
+
+    Training collects after every stage, which would otherwise take longer than the stage.
+    """
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def convert_in_child():
+    """Convert models in this process, since a child spends ten seconds on imports. Gives the real function."""
+
+    def convert_here(request):
+        from retriever.encoders.convert import convert
+
+        convert(request)
+
+    real = resolve._convert_in_child
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(resolve, "_convert_in_child", convert_here)
+        yield real
+
+
+@pytest.fixture(scope="session", autouse=True)
+def draw_learning_curve():
+    """Leave the learning curve blank, since drawing it takes longer than a tiny run. Gives the real function."""
+    real = curve.learning_curve
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(curve, "learning_curve", lambda records: b"")
+        yield real
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -55,8 +97,10 @@ def stop_at_step(monkeypatch):
     """Checkpoint before every training step, and press Ctrl-C once, after this many."""
     from retriever.training import loop, workspace
 
+    take_step = loop.Loop._step
+
     def arm(steps):
-        take_step, taken = loop.Loop._step, itertools.count()
+        taken = itertools.count()
 
         def step(*given):
             if next(taken) == steps:
