@@ -23,6 +23,8 @@ from retriever.io.store.cache import cache_folder
 logger = logging.getLogger(__name__)
 
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+# Garbage collection would take a third of the time that importing torch and transformers does.
+_CHILD = "import gc; gc.disable(); from retriever.encoders.convert import main; gc.freeze(); gc.enable(); main()"
 
 T = TypeVar("T")
 
@@ -145,7 +147,7 @@ def _convert_in_child(request: dict[str, str | None]) -> None:
     environment.setdefault("HF_HUB_VERBOSITY", "error")
     if sys.stderr is None or not sys.stderr.isatty():
         environment.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    command = [sys.executable, "-P", "-m", "retriever.encoders.convert", json.dumps(request)]
+    command = [sys.executable, "-P", "-c", _CHILD, json.dumps(request)]
     child = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
     if child.returncode == 2 and child.stdout:
         raise RetrieverError(json.loads(child.stdout.splitlines()[-1]))

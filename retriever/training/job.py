@@ -37,7 +37,10 @@ def find_start(recipe: Recipe) -> StoredModel:
 
 def loop_settings(recipe: Recipe, stage: str) -> LoopSettings:
     """The part of a recipe that the loop needs for one stage."""
-    values = asdict(recipe) | {"epochs": recipe.epochs(stage), "blend": getattr(recipe, f"{stage}_blend")}
+    values: dict[str, Any] = asdict(recipe) | {
+        "epochs": recipe.epochs(stage),
+        "blend": getattr(recipe, f"{stage}_blend"),
+    }
     return LoopSettings(**{field.name: values[field.name] for field in fields(LoopSettings)})
 
 

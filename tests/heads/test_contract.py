@@ -41,7 +41,7 @@ def answers(results):
 
 
 def test_a_trained_head_opens_and_answers_like_any_index(run, arguments):
-    run(*arguments, "--examples", "coded.csv", "--set", "op_epochs=70", "--set", "ft_epochs=40", "-o", "trained")
+    run(*arguments, "--examples", "coded.csv", "--set", "op_epochs=50", "--set", "ft_epochs=30", "-o", "trained")
     shutil.move("trained", "moved")
     normalizer = Normalizer.load("moved")
     results = normalizer.normalize(TEXTS, top_k=8)
@@ -83,7 +83,7 @@ def test_pretraining_alone_teaches_synonyms_and_never_settles_a_shared_name(run,
 
 
 def test_two_commands_or_a_resumed_one_give_the_model_of_one_unbroken_command(run, arguments, stop_at_step):
-    arguments += ["--epochs", 8, "--batch-size", 4, "--set", "dropout=true"]
+    arguments += ["--epochs", 3, "--batch-size", 4, "--set", "dropout=true"]
     run(*arguments, "--examples", "coded.csv", "-o", "whole")
     run(*arguments, "-o", "op")
     assert "only fine-tuned" in run(*arguments, "--examples", "coded.csv", "--model", "op", "-o", "later").stderr

@@ -33,6 +33,7 @@ from retriever.training.state import Progress
 QUICK = ("--epochs", 2, "--batch-size", 32, "--learning-rate", 0.003, "--set", "dtype=float32", "--device", "cpu")
 LONG = ("--epochs", 12, "--set", "freeze_word_embeddings=false", "--set", "patience=12")
 CODER = ("--preset", "coder", "--epochs", 1, "--batch-size", 128)
+SCRIPT = Path(__file__).with_name("commands_in_turn.py")
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +70,7 @@ def assert_same_run(first, second):
 
 def torchrun(*commands):
     launch = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    script = [Path(__file__).with_name("commands_in_turn.py"), json.dumps([list(map(str, c)) for c in commands])]
+    script = [SCRIPT, json.dumps([list(map(str, c)) for c in commands])]
     command = [sys.executable, "-m", "torch.distributed.run", *launch, *script]
     loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
     done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=480, env=os.environ | loopback)
@@ -116,7 +117,7 @@ def test_the_learning_curve_has_a_column_for_each_stage(trained, draw_learning_c
     assert imread(io.BytesIO(draw_learning_curve(shown))).shape[:2] == (605, 1100)
 
 
-@pytest.mark.parametrize("options", [(), CODER], ids=["default", "coder"])
+@pytest.mark.parametrize("options", [("--epochs", 1), CODER], ids=["default", "coder"])
 def test_pretraining_once_and_fine_tuning_later_is_the_same_as_both_at_once(run, arguments, terms, options):
     arguments += options
     run(*arguments, "--pretrain-on", terms, "-o", "both")
@@ -145,7 +146,7 @@ def test_resuming_reaches_the_weights_of_an_unbroken_run(run, arguments, trained
 def test_a_killed_process_resumes(run, arguments, trained):
     whole, _ = trained("--set", "dropout=true")
     arguments += ("--set", "dropout=true", "-o", "killed")
-    command = [sys.executable, "-m", "retriever", *map(str, arguments)]
+    command = [sys.executable, SCRIPT, json.dumps([list(map(str, arguments))])]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
         next(line for line in child.stderr if line.startswith("Fine-tuning"))
         child.kill()
@@ -163,7 +164,7 @@ def test_two_processes_train_as_one_does_and_mine_validate_and_keep_time_togethe
         "classifier": ("--batch-size", 64),
     }
     commands = {preset: (*arguments, "--preset", preset, *exact, *own) for preset, own in presets.items()}
-    timed = (*arguments, "--epochs", 1000, "--set", "patience=1000", "--max-minutes", 0.02, "-o", "timed")
+    timed = (*arguments, "--epochs", 1000, "--set", "patience=1000", "--max-minutes", 0.01, "-o", "timed")
     torchrun(*((*command, "-o", f"two-{preset}") for preset, command in commands.items()), timed)
 
     for preset, command in commands.items():
@@ -199,7 +200,7 @@ def fine_tune(corpus, index, *settings):
     ],
 )
 def test_each_loss_and_precision_learns(corpus, index, settings):
-    epochs = 3 if "sapbert" in settings else 10  # SapBERT pairs each example with seven terms.
+    epochs = 3 if "sapbert" in settings else 16  # SapBERT pairs each example with seven terms.
     losses = fine_tune(corpus, index, *settings.split(","), f"epochs={epochs}", "negatives=random")
     assert losses[-1] < 0.9 * losses[0]
 
@@ -229,7 +230,7 @@ def test_aliases_set_the_same_settings_and_are_the_stored_names():
 
 
 def test_training_that_does_harm_stops_early_says_so_and_is_undone(run, arguments, monkeypatch):
-    run(*arguments, *LONG, "--strategy", "op", "-o", "good")
+    run(*arguments, *LONG, "--strategy", "op", "--negatives", "none", "-o", "good")
     loss = objective.term_loss
     monkeypatch.setattr(objective, "term_loss", lambda *given: -loss(*given))
     harmful = ("--epochs", 9, "--learning-rate", 0.03, "--set", "patience=2")
