@@ -83,7 +83,8 @@ def test_pretraining_alone_teaches_synonyms_and_never_settles_a_shared_name(run,
 
 
 def test_two_commands_or_a_resumed_one_give_the_model_of_one_unbroken_command(run, arguments, stop_at_step):
-    arguments += ["--epochs", 3, "--batch-size", 4, "--set", "dropout=true"]
+    epochs = 8 if "generative" in arguments else 3  # Before that, every name has a probability too small to compare.
+    arguments += ["--epochs", epochs, "--batch-size", 4, "--set", "dropout=true"]
     run(*arguments, "--examples", "coded.csv", "-o", "whole")
     run(*arguments, "-o", "op")
     assert "only fine-tuned" in run(*arguments, "--examples", "coded.csv", "--model", "op", "-o", "later").stderr

@@ -29,7 +29,7 @@ def ranker(folder):
 
 
 def test_an_encoder_that_knows_its_examples_by_heart_earns_no_confidence(run, arguments, corpus):
-    assert "without fold 3 of 3" in run(*arguments, "--epochs", 15, "--negatives", "random", "-o", "trained").stderr
+    assert "without fold 3 of 3" in run(*arguments, "--epochs", 30, "--negatives", "random", "-o", "trained").stderr
     by_heart = run("evaluate", "--index", "trained", "coded.csv", "--ranker", "cosine", "--sources", "name", "--json")
     assert json.loads(by_heart.stdout)["overall"]["accuracy"] > 0.8
     record = ranker("trained").record
