@@ -31,8 +31,9 @@ from retriever.ranking.labelled import ENOUGH_QUERIES, from_examples, group_of, 
 from retriever.training.contrastive_task import ContrastiveTask
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
-from retriever.training.job import OUT_OF_TIME, Job
+from retriever.training.job import Job, loop_settings
 from retriever.training.loop import Hooks, Loop, set_weights
+from retriever.training.settings import OUT_OF_TIME
 from retriever.training.state import Progress, Tensors
 from retriever.training.workspace import Workspace
 
@@ -44,6 +45,8 @@ _NEIGHBOURS = 12
 
 @dataclass(frozen=True)
 class CrossFit:
+    """Trains `count` folds of a job, and ranks each fold's held-out examples with that fold's vectors."""
+
     job: Job
     count: int
     workspace: Workspace
@@ -66,25 +69,24 @@ class CrossFit:
 
     @cached_property
     def _texts(self) -> list[str]:
-        """Those of the index's rows."""
+        """The folded text of each of the index's entries, in order."""
         ontology = self.job.ontology
         return [e.folded for e in (*term_entries(ontology), *example_entries(ontology.__getitem__, self.job.coded))]
 
     def train(
         self, objective: ContrastiveObjective, hardware: Hardware, before: Tensors, ran: Mapping[str, Any]
     ) -> None:
-        """Each fold starts from the weights `before` FT, and goes as far as FT went, which `ran` summarizes."""
+        """Fine-tune each fold from the weights `before` FT, for as long as the summary `ran` says that FT ran."""
         job, best = self.job, ran["best"]
-        recipe = replace(
-            job.recipe,
-            ft_epochs=max(1, round(best["epoch"])) if best else job.recipe.ft_epochs,
-            ft_blend=job.recipe.ft_blend if not best or best["kind"] == "blend" else 0.0,
-        )
+        recipe, settings = job.recipe, loop_settings(job.recipe, "ft")
+        if best:
+            blend = settings.blend if best["kind"] == "blend" else 0.0
+            settings = replace(settings, epochs=max(1, round(best["epoch"])), blend=blend)
         mentions = [(Item(fold(coded.text), coded.concept_id), group_of(coded)) for coded in job.coded]
         neighbours = None
         for number, held in enumerate(self.folds):
             folder = self.workspace.fold(self.count, number)
-            if hardware.agree(folder.done):
+            if hardware.broadcast(folder.done):
                 continue
             logger.info("Calibrating: fine-tuning again without fold %d of %d.", number + 1, len(self.folds))
             corpus = Corpus(job.ontology, (item for item, group in mentions if group not in held))
@@ -96,18 +98,18 @@ class CrossFit:
                 near = {name for item in corpus.mentions for name in neighbours[item.text]}
                 own = {item.concept for item in corpus.mentions}
                 corpus.names = [name for name in corpus.names if name in near or name.concept in own]
-            state, saved = folder.load() if hardware.agree(folder.has_checkpoint) else (Progress(), {})
+            state, saved = folder.load() if hardware.broadcast(folder.has_checkpoint) else (Progress(), {})
             if saved:
                 set_weights(objective, saved["weights"])
             due = folder.checkpoint_due if hardware.rank == 0 else lambda: False
             hooks = Hooks(time.monotonic, lambda _: None, due, folder.save)
-            loop = Loop(objective, task, recipe, hardware, state, hooks)
+            loop = Loop(objective, task, settings, hardware, state, hooks)
             loop.restore(saved)
             share = len(corpus.mentions) / len(mentions)
             loop.run(math.inf, math.ceil(ran["steps"] * share) if ran["ending"] == OUT_OF_TIME else math.inf)
             task.weights_changed()
             vectors = task.encode(self._texts)
-            hardware.once(partial(folder.finish, vectors))
+            hardware.run_on_first(partial(folder.finish, vectors))
 
     def features(self, index: Index, encoder: Encoder) -> FeatureSet | None:
         """Each example's features under its fold's vectors. Its text is an entry, so `encoder` is never run."""
@@ -122,6 +124,7 @@ class CrossFit:
 
 
 def _neighbours(task: ContrastiveTask, names: Sequence[Item], texts: Sequence[str]) -> dict[str, list[Item]]:
+    """Find the nearest concept names for each text."""
     vectors, distinct = task.encode([name.text for name in names]), list(dict.fromkeys(texts))
     queries = task.encode(distinct)
     batches = (queries[start : start + QUERIES_AT_ONCE] for start in range(0, len(queries), QUERIES_AT_ONCE))

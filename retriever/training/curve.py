@@ -1,4 +1,4 @@
-"""The learning curve: a column for each stage, with the loss above and held-out accuracy below."""
+"""Draw the learning curve of a run."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -8,22 +8,17 @@ from matplotlib.figure import Figure
 
 
 def learning_curve(records: Sequence[Mapping[str, Any]]) -> bytes:
+    """Draw a PNG with a column for each stage: the loss above, and held-out accuracy below."""
     stages = list(dict.fromkeys(record["stage"] for record in records))
     figure = Figure(figsize=(1 + 4.5 * len(stages), 5.5), layout="constrained")
     axes = figure.subplots(2, len(stages), sharex="col", squeeze=False)
     for stage, above, below in zip(stages, axes[0], axes[1], strict=True):
-        losses, scores = (
-            [r for r in records if (r["stage"], r["kind"]) == (stage, kind)] for kind in ("train", "validation")
-        )
-        above.plot(
-            [r["epoch"] for r in losses],
-            [r["loss"] for r in losses],
-            color="0.3",
-            marker="." if len(losses) < 20 else "",
-        )
+        own = [record for record in records if record["stage"] == stage]
+        losses, scores, blends = ([r for r in own if r["kind"] == kind] for kind in ("train", "validation", "blend"))
+        marker = "." if len(losses) < 20 else ""
+        above.plot([r["epoch"] for r in losses], [r["loss"] for r in losses], color="0.3", marker=marker)
         above.set(title=stage.upper(), ylabel="Training loss")
         below.set(xlabel="Epoch", ylabel="Held-out accuracy (%)")
-        blends = [r for r in records if (r["stage"], r["kind"]) == (stage, "blend")]
         if not scores:
             below.text(0.5, 0.5, "Nothing was held out", ha="center", transform=below.transAxes)
             below.set_yticks([])

@@ -1,4 +1,4 @@
-"""The one training loop. It knows nothing of samples or losses: a `Task` brings those."""
+"""The one training loop, shared by every model. A `Task` supplies the batches, and an objective the loss."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,16 +8,15 @@ from typing import Any, Protocol
 
 import torch
 
-from retriever.contrastive.recipe import Recipe
 from retriever.errors import RetrieverError
 from retriever.runtime.progress import progress
 from retriever.training.hardware import Hardware
-from retriever.training.job import OUT_OF_TIME
+from retriever.training.settings import OUT_OF_TIME, LoopSettings
 from retriever.training.state import Progress, Tensors
 
 _STEPS_PER_RECORD = 10
-# About the deviation of one row's change in score from one epoch to the next.
-_CHANCE = 0.2
+# Roughly the standard deviation of the change in one row's score from one epoch to the next.
+_SCORE_NOISE = 0.2
 
 
 class NothingToLearn(RetrieverError):
@@ -25,20 +24,23 @@ class NothingToLearn(RetrieverError):
 
 
 class Task(Protocol):
-    """One stage of training. Under torchrun, every process makes each of these calls."""
+    """The data of one stage of training. Under torchrun, every process makes each of these calls."""
 
     stage: str
 
     def plan(self, epoch: int) -> list[Any]:
-        """The epoch's batches, as JSON can hold them."""
+        """List the epoch's batches, in a form that JSON can hold, since checkpoints store the list."""
         ...
 
     def prepare(self, planned: Any) -> Any:
-        """What the objective takes for one planned batch."""
+        """Turn one planned batch into the input of the objective."""
         ...
 
     def validate(self) -> dict[str, Any] | None:
-        """Scores on held-out data, the higher `score` the better, or None if none was held out."""
+        """Score the model on held-out data, or return None if there is none.
+
+        The result has a `score`, of which higher is better, and the number of rows under `overall` and `n`.
+        """
         ...
 
     def weights_changed(self) -> None:
@@ -47,7 +49,7 @@ class Task(Protocol):
 
 @dataclass(frozen=True)
 class Hooks:
-    """How a run keeps time, records and checkpoints."""
+    """The callbacks through which the loop reads the clock, reports metrics and saves checkpoints."""
 
     seconds: Callable[[], float]
     record: Callable[[dict[str, Any]], None]
@@ -56,47 +58,51 @@ class Hooks:
 
 
 def trainable(objective: torch.nn.Module) -> Tensors:
+    """The parameters that are not frozen, by name."""
     return {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
 
 
 def set_weights(objective: torch.nn.Module, weights: Tensors) -> None:
+    """Overwrite the trainable parameters with `weights`."""
     with torch.no_grad():
         for name, parameter in trainable(objective).items():
             parameter.copy_(weights[name])
 
 
 class Loop:
-    """Trains `objective`, a module that turns a batch into its loss, through one stage. The default is AdamW."""
+    """Trains `objective`, a module that turns a batch into its loss, through one stage.
+
+    The loop updates `state` in place. `optimizer` makes an optimizer from the parameter groups and the learning rate;
+    the default is AdamW.
+    """
 
     def __init__(
         self,
         objective: torch.nn.Module,
         task: Task,
-        recipe: Recipe,
+        settings: LoopSettings,
         hardware: Hardware,
         state: Progress,
         hooks: Hooks,
         optimizer: Callable[[list[dict[str, Any]], float], torch.optim.Optimizer] | None = None,
     ) -> None:
-        self._objective, self._task, self._recipe = objective, task, recipe
+        self._objective, self._task, self._settings = objective, task, settings
         self._hardware, self._state, self._hooks = hardware, state, hooks
         self._parameters = trainable(objective)
         # Biases and norms are not decayed.
-        groups = [
-            {
-                "params": [p for p in self._parameters.values() if (p.ndim > 1) == decays],
-                "weight_decay": recipe.weight_decay * decays,
-            }
-            for decays in (True, False)
-        ]
+        decayed, others = ([p for p in self._parameters.values() if (p.ndim > 1) == kind] for kind in (True, False))
+        groups = [{"params": decayed, "weight_decay": settings.weight_decay}, {"params": others, "weight_decay": 0.0}]
         optimizer = optimizer or partial(torch.optim.AdamW, fused=hardware.device.type != "mps")
-        self._optimizer = optimizer(groups, recipe.learning_rate)
-        self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.dtype(recipe.dtype) == torch.float16)
+        self._optimizer = optimizer(groups, settings.learning_rate)
+        self._scaler = torch.amp.GradScaler(
+            hardware.device.type, enabled=hardware.dtype_name(settings.dtype) == "float16"
+        )
         self.start = self._snapshot()
         self._best: Tensors = {}
         self._most_steps = math.inf
 
     def restore(self, saved: Mapping[str, Tensors]) -> None:
+        """Take the optimizer's state and the starting and best weights from a checkpoint's tensors, if any."""
         self.start, self._best = saved.get("start", self.start), saved.get("best", {})
         for key, value in saved.get("optimizer", {}).items():
             name, _, moment = key.rpartition("/")
@@ -108,13 +114,16 @@ class Loop:
             self._scaler.load_state_dict(self._state.scaler)
 
     def run(self, deadline: float, most_steps: float = math.inf) -> dict[str, Any]:
-        """Train until the epochs, the patience, the time or the steps run out. The objective keeps the best weights."""
+        """Train until the epochs, the patience, the time or the steps run out, and return the stage's summary.
+
+        `deadline` is a time on the clock of the hooks. The objective is left with the best weights.
+        """
         self._most_steps = most_steps
-        state, epochs = self._state, self._recipe.epochs(self._task.stage)
+        state = self._state
         shared = self._hardware.accelerator.prepare_model(self._objective)
         if state.epoch == 0 and state.plan is None:
             self._validate()
-        with progress(self._task.stage.upper(), 100 * epochs, None, done=100 * state.epoch) as advance:
+        with progress(self._task.stage.upper(), 100 * self._settings.epochs, None, done=100 * state.epoch) as advance:
             while not (ending := self._ending(deadline)):
                 self._run_epoch(shared, deadline, advance)
                 self._validate()
@@ -123,29 +132,32 @@ class Loop:
         return summary | {"seconds": round(self._hooks.seconds(), 1)}
 
     def _ending(self, deadline: float) -> str | None:
-        if self._state.epoch == self._recipe.epochs(self._task.stage):
+        """The reason to stop now, or None to go on."""
+        if self._state.epoch == self._settings.epochs:
             return "all epochs ran"
         if self._time_spent(deadline) >= 1:
             return OUT_OF_TIME
-        return "validation stopped improving" if self._epochs_since_best() >= self._recipe.patience else None
+        return "validation stopped improving" if self._epochs_since_best() >= self._settings.patience else None
 
     def _time_spent(self, deadline: float) -> float:
-        """The share of the time from the stage's first step to its deadline that is gone, or that of the steps."""
+        """The share of the stage's time that is used up. Without a deadline, the share of the allowed steps."""
         if deadline == math.inf or self._state.step == 0:
             return self._state.step / self._most_steps
         began = self._state.began
-        return self._hardware.agree((self._hooks.seconds() - began) / (deadline - began) if deadline > began else 1.0)
+        return self._hardware.broadcast(
+            (self._hooks.seconds() - began) / (deadline - began) if deadline > began else 1.0
+        )
 
     def _keep_best(self) -> dict[str, Any]:
-        """Take the best weights and blend them with the starting ones, unless that loses all that they gained."""
-        scores, blend = self._records("validation"), self._recipe.blend(self._task.stage)
+        """Load the best weights, blended with the starting ones unless blending loses the whole gain."""
+        scores, blend = self._records("validation"), self._settings.blend
         best = _best_of(scores) if scores else None
         trained = self._best or self._snapshot()
         gained = best is None or best is not scores[0]
         if blend and gained:
             set_weights(self._objective, {name: value.lerp(self.start[name], blend) for name, value in trained.items()})
             self._task.weights_changed()
-            blended = self._hardware.agree(self._task.validate())
+            blended = self._hardware.broadcast(self._task.validate())
             if best is None or blended is None:
                 return {"kept": True, "start": None, "best": None}
             self._record("blend", best["epoch"], blended)
@@ -180,15 +192,15 @@ class Loop:
             )
 
     def _step(self, shared: torch.nn.Module, plan: list[Any], time_spent: float) -> None:
-        state, recipe = self._state, self._recipe
-        done = (state.epoch + (state.position + 0.5) / len(plan)) / recipe.epochs(self._task.stage)
+        state, settings = self._state, self._settings
+        done = (state.epoch + (state.position + 0.5) / len(plan)) / settings.epochs
         done = max(done, time_spent)  # With too little time, the schedule follows the clock.
-        warmup = recipe.warmup_steps / (len(plan) * recipe.epochs(self._task.stage)) or recipe.warmup
+        warmup = settings.warmup_steps / (len(plan) * settings.epochs) or settings.warmup
         for group in self._optimizer.param_groups:
-            group["lr"] = recipe.learning_rate * rate_factor(done, warmup, recipe.decay)
+            group["lr"] = settings.learning_rate * rate_factor(done, warmup, settings.decay)
         # Seeded by the step, so that dropout is the same after resuming.
-        torch.manual_seed(hash((recipe.seed, state.step, self._hardware.rank)))
-        self._objective.train(recipe.dropout)
+        torch.manual_seed(hash((settings.seed, state.step, self._hardware.rank)))
+        self._objective.train(settings.dropout)
         loss = shared(self._task.prepare(plan[state.position]))
         if not math.isfinite(value := self._hardware.mean(loss)):
             raise self._diverged(f"The loss became {value}")
@@ -198,8 +210,8 @@ class Loop:
         # In float16 the scaler expects an overflow now and then, and skips that step.
         if not self._scaler.is_enabled() and not norm.isfinite():
             raise self._diverged("The gradient is no longer finite")
-        if recipe.clip:
-            torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), recipe.clip, norm)
+        if settings.clip:
+            torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), settings.clip, norm)
         self._scaler.step(self._optimizer)
         self._scaler.update()
         self._optimizer.zero_grad()
@@ -209,26 +221,22 @@ class Loop:
             self._record_loss(state.epoch + state.position / len(plan))
 
     def _diverged(self, what: str) -> RetrieverError:
-        precision = "" if self._recipe.dtype == "float32" else ", or the precision too low: try --set dtype=float32"
+        precision = "" if self._settings.dtype == "float32" else ", or the precision too low: try --set dtype=float32"
         return RetrieverError(
             f"{what} at step {self._state.step + 1} of {self._task.stage.upper()}. The learning rate "
-            f"({self._recipe.learning_rate:g}) may be too high{precision}."
+            f"({self._settings.learning_rate:g}) may be too high{precision}."
         )
 
     def _record_loss(self, epoch: float) -> None:
         if recent := self._state.recent:
             loss, norm = (sum(values) / len(recent) for values in zip(*recent, strict=True))
-            rate = self._optimizer.param_groups[0]["lr"]
-            self._record(
-                "train",
-                epoch,
-                {"loss": loss, "gradient_norm": norm if math.isfinite(norm) else None, "learning_rate": rate},
-            )
+            values = {"loss": loss, "gradient_norm": norm if math.isfinite(norm) else None}
+            self._record("train", epoch, values | {"learning_rate": self._optimizer.param_groups[0]["lr"]})
             recent.clear()
 
     def _validate(self) -> None:
         state = self._state
-        scores = self._hardware.agree(self._task.validate())
+        scores = self._hardware.broadcast(self._task.validate())
         if scores is None:
             return
         if _best_of([*self._records("validation"), scores]) is scores:
@@ -260,17 +268,19 @@ class Loop:
 
 
 def _best_of(scores: list[dict[str, Any]]) -> dict[str, Any]:
-    """The latest that beats the start and is within chance of the highest. A few rows would pick an epoch by luck.
+    """Pick the latest validation that beats the first and is within sampling noise of the highest.
+
+    On a few rows, the highest score alone would pick an epoch by luck.
 
     >>> _best_of([{"score": score, "overall": {"n": 100}} for score in (0.5, 0.8, 0.79, 0.7)])["score"]
     0.79
     """
-    least = max(record["score"] for record in scores) - _CHANCE / math.sqrt(scores[0]["overall"]["n"])
+    least = max(record["score"] for record in scores) - _SCORE_NOISE / math.sqrt(scores[0]["overall"]["n"])
     return next((r for r in reversed(scores) if r["score"] >= least and r["score"] > scores[0]["score"]), scores[0])
 
 
 def rate_factor(done: float, warmup: float, decay: str) -> float:
-    """The share of the learning rate in force when the share `done` of a stage has run.
+    """The factor on the peak learning rate when the share `done` of a stage has run.
 
     >>> [round(rate_factor(done, 0.2, "linear"), 2) for done in (0.1, 0.2, 0.6)]
     [0.5, 1.0, 0.5]

@@ -5,13 +5,13 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from retriever.contrastive.recipe import Recipe
+from retriever.contrastive.recipe import Recipe, current_name
 from retriever.encoders.stored import HISTORY
 from retriever.runtime.messages import counted
-from retriever.training.curve import learning_curve
+from retriever.training import curve
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
-from retriever.training.job import OUT_OF_TIME
+from retriever.training.settings import OUT_OF_TIME
 from retriever.training.workspace import METRICS, json_lines
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ Record = Mapping[str, Any]
 
 _STAGES = {"op": "Ontology pretraining (OP)", "ft": "Fine-tuning (FT)"}
 _HELD_OUT = {"op": "held-out synonyms", "ft": "the mentions of held-out documents"}
-_ASKED = {
+_HOW_SCORED = {
     ("contrastive", "op"): ", searched for among the other terms",
     ("contrastive", "ft"): ", by cosine over preferred names",
     **{("generative", stage): ", by greedy decoding with no constraint" for stage in _STAGES},
@@ -29,11 +29,12 @@ _SUBSETS = {"overall": "overall", "in": "IN", "out": "OUT"}
 
 
 def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
+    """The message that starts a stage: its data, its epochs and the hardware."""
     if data.stage == "op":
-        material = counted(data.terms_taught(recipe), "synonym" if recipe.head == "contrastive" else "term")
+        material = counted(data.pretraining_size(recipe), "synonym" if recipe.head == "contrastive" else "term")
     else:
         material = counted(len(data.corpora[0].mentions), "example")
-    held = len(data.questions)
+    held = len(data.held_out)
     validation = f"{held:,} more are held out" if held else "none are held out, so the last weights are kept"
     where = f"{hardware.device} in {hardware.dtype_name(recipe.dtype)}"
     where += f", {hardware.processes} processes" if hardware.processes > 1 else ""
@@ -43,10 +44,12 @@ def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
 
 
 def accuracies(record: Record) -> str:
+    """Format a validation's accuracies on one line."""
     return ", ".join(f"{title} {_share(record[key])}" for key, title in _SUBSETS.items())
 
 
 def announce(summary: Record) -> None:
+    """Log how a stage ended, and warn if held-out accuracy fell."""
     stage, start, best = summary["stage"].upper(), summary["start"], summary["best"]
     if best is None:
         logger.info("%s ended after %s: %s.", stage, counted(summary["steps"], "step"), summary["ending"])
@@ -71,12 +74,12 @@ def announce(summary: Record) -> None:
 
 
 def files(history: Record, records: Sequence[Record]) -> dict[str, bytes]:
-    """The files that go into the model's folder."""
+    """Make the report files for the model's folder, by path."""
     return {
         "README.md": _card(history).encode(),
         HISTORY: json.dumps(history, indent=2).encode(),
         f"training/{METRICS}": json_lines(records),
-        "training/learning-curve.png": learning_curve(records),
+        "training/learning-curve.png": curve.learning_curve(records),
     }
 
 
@@ -119,12 +122,12 @@ def _stage_section(stage: Record) -> list[str]:
         f"- Examples {_code(f['file'])}, {counted(f['rows'], 'row')}, SHA-256 `{f['sha256'][:12]}`"
         for f in stage["examples"]
     ]
-    settings = ", ".join(f"`{key}={value}`" for key, value in stage["recipe"].items())
+    settings = ", ".join(f"`{current_name(key)}={value}`" for key, value in stage["recipe"].items())
     lines += [f"- Settings: {settings}", f"- {counted(stage['steps'], 'step')}; {stage['ending']}", ""]
     if stage["best"] is None:
         return [*lines, "Nothing was held out, so there are no scores."]
-    asked = _HELD_OUT[stage["stage"]] + _ASKED.get((_head(stage), stage["stage"]), "")
-    lines += [f"Accuracy on {asked}. The kept weights were chosen on these rows.", ""]
+    rows = _HELD_OUT[stage["stage"]] + _HOW_SCORED.get((_head(stage), stage["stage"]), "")
+    lines += [f"Accuracy on {rows}. The kept weights were chosen on these rows.", ""]
     lines += ["| Weights | Overall | IN | OUT |", "|---|---|---|---|"]
     for title, record in (("Before", stage["start"]), (f"Kept (epoch {stage['best']['epoch']:g})", stage["best"])):
         lines.append(f"| {' | '.join([title, *(_share(record[key]) for key in _SUBSETS)])} |")
@@ -136,5 +139,5 @@ def _head(stage: Record) -> str:
 
 
 def _code(text: str) -> str:
-    """Users' names stay text in Markdown."""
+    """Quote a user's file or model name so that Markdown shows it literally."""
     return "`" + " ".join(text.replace("`", "'").split()) + "`"

@@ -31,7 +31,7 @@ def arguments(request, run, index, language_models):
     Path("terms.csv").write_text(TERMS)
     write_rows("coded.csv", [(text, label, f"d{n}") for n in range(2) for text, label in CODED])
     head, model = request.param, language_models.get(request.param, index)
-    settings = ("dtype=float32", "freeze_words=false", "blend=0", "noise=0")
+    settings = ("dtype=float32", "freeze_word_embeddings=false", "blend=0", "noise=0")
     options = ("--head", "generative" if head in language_models else head, "--model", model, "--device", "cpu")
     return ["train", "terms.csv", *options, "--learning-rate", 0.01, *(f"--set={s}" for s in settings)]
 
@@ -41,7 +41,7 @@ def answers(results):
 
 
 def test_a_trained_head_opens_and_answers_like_any_index(run, arguments):
-    run(*arguments, "--examples", "coded.csv", "--set", "op_epochs=70", "--set", "ft_epochs=40", "-o", "trained")
+    run(*arguments, "--examples", "coded.csv", "--set", "op_epochs=50", "--set", "ft_epochs=30", "-o", "trained")
     shutil.move("trained", "moved")
     normalizer = Normalizer.load("moved")
     results = normalizer.normalize(TEXTS, top_k=8)
@@ -83,7 +83,8 @@ def test_pretraining_alone_teaches_synonyms_and_never_settles_a_shared_name(run,
 
 
 def test_two_commands_or_a_resumed_one_give_the_model_of_one_unbroken_command(run, arguments, stop_at_step):
-    arguments += ["--epochs", 8, "--batch-size", 4, "--set", "dropout=true"]
+    epochs = 8 if "generative" in arguments else 3  # Before that, every name has a probability too small to compare.
+    arguments += ["--epochs", epochs, "--batch-size", 4, "--set", "dropout=true"]
     run(*arguments, "--examples", "coded.csv", "-o", "whole")
     run(*arguments, "-o", "op")
     assert "only fine-tuned" in run(*arguments, "--examples", "coded.csv", "--model", "op", "-o", "later").stderr

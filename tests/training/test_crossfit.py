@@ -12,7 +12,14 @@ def arguments(run, corpus, bert):
     """Labels are drawn at random, so whatever the encoder learns holds for no other text."""
     random = Random(0)
     write_rows("coded.csv", [(word(random), f"C{random.randrange(10)}", f"d{n // 2}") for n in range(120)])
-    settings = ["validation=0", "blend=0", "noise=0", "ft_fellows=0", "freeze_words=false", "dtype=float32"]
+    settings = [
+        "validation=0",
+        "blend=0",
+        "noise=0",
+        "ft_example_pairs=0",
+        "freeze_word_embeddings=false",
+        "dtype=float32",
+    ]
     options = ["--strategy", "ft", "--learning-rate", 0.01, "--device", "cpu", *(f"--set={s}" for s in settings)]
     return ["train", corpus / "terms.csv", "--examples", "coded.csv", "--model", bert, *options]
 
@@ -22,7 +29,7 @@ def ranker(folder):
 
 
 def test_an_encoder_that_knows_its_examples_by_heart_earns_no_confidence(run, arguments, corpus):
-    assert "without fold 3 of 3" in run(*arguments, "--epochs", 30, "-o", "trained").stderr
+    assert "without fold 3 of 3" in run(*arguments, "--epochs", 30, "--negatives", "random", "-o", "trained").stderr
     by_heart = run("evaluate", "--index", "trained", "coded.csv", "--ranker", "cosine", "--sources", "name", "--json")
     assert json.loads(by_heart.stdout)["overall"]["accuracy"] > 0.8
     record = ranker("trained").record
