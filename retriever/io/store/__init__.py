@@ -1,4 +1,4 @@
-"""The index folder: a manifest that names immutable, checksummed parts. docs/index-folder.md has the format."""
+"""The index folder: a manifest that names immutable, checksummed parts. docs/indexes.md has the format."""
 
 from retriever.io.store.manifest import MANIFEST, Manifest, is_index, read_consistently, read_manifest
 from retriever.io.store.part import Part, checksum
