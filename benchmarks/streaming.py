@@ -16,9 +16,10 @@ from retriever.datasets.table import Layout, read_texts
 from retriever.io.tables import plan_output, write_table
 
 _STAND_IN = """
-from retriever import Normalizer, Result
+from retriever import Result
 from retriever.cli import main
-Normalizer.normalize = lambda self, texts, **_: [
+from retriever.engine.engine import Engine
+Engine.normalize = lambda self, texts, options: [
     Result(text=text, concept_id="1", concept_name=text[:20], score=0.5, matched_text=text[::-1]) for text in texts
 ]
 main()
