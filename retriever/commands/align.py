@@ -26,7 +26,7 @@ from retriever.io.tables import plan_output
 @click.option("--report", metavar="FILE.html", help="Also write a page with the pairs side by side.")
 @options.model
 @options.device
-@click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8 or UTF-16.")
+@options.encoding
 def command(
     files: tuple[str, ...],
     method: str,

@@ -67,6 +67,7 @@ table_format = click.option(
 )
 report = click.option("--report", metavar="FILE.html", help="Also write a page of charts, which quotes some texts.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the index that is there.")
+encoding = click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8, UTF-16 or cp1252.")
 
 _COLUMN_OPTIONS = {
     role: click.option(f"--{role}-column", metavar="NAME", help=f"The column with {what}, or its number.")
@@ -75,7 +76,7 @@ _COLUMN_OPTIONS = {
 _TABLE_OPTIONS = (
     click.option("--header/--no-header", default=None, help="Whether a table that is read by numbers has a header."),
     click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
-    click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8, UTF-16 or cp1252."),
+    encoding,
     click.option(
         "--delimiter", metavar="CHAR", help="A character, 'tab', or 'none' for plain lines.  [default: detected]"
     ),

@@ -20,7 +20,6 @@ _model = click.option("--model", required=True, type=options.FOLDER, metavar="DI
 _decoding = click.option(
     "--set", "changes", multiple=True, metavar="KEY=VALUE", help=f"Change one of {', '.join(DECODING)}."
 )
-_encoding = click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8 or UTF-16.")
 
 
 @click.group("summarize")
@@ -50,7 +49,7 @@ def command() -> None:
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint of the same command.")
 @recipe_options.device
 @click.option("--overwrite", is_flag=True, help="Replace the summarizer that is there.")
-@_encoding
+@options.encoding
 def _train(
     files: tuple[str, ...],
     output: Path,
@@ -86,7 +85,7 @@ def _train(
 @click.option("--format", "format_", type=click.Choice(["text", *FORMATS[1:]]), help="[default: by -o, or else text]")
 @_decoding
 @options.device
-@_encoding
+@options.encoding
 def _draft(
     files: tuple[str, ...],
     model: Path,
@@ -127,7 +126,7 @@ def _draft(
 @options.as_json
 @_decoding
 @options.device
-@_encoding
+@options.encoding
 def _evaluate(
     files: tuple[str, ...],
     model: Path,
