@@ -16,7 +16,7 @@ Made = TypeVar("Made")
 def prefetched(
     make: Callable[[Given], Made], items: Sequence[Given], *, threads: bool = True
 ) -> Iterator[Iterator[Made]]:
-    """What `make` gives for each item, in order. With `threads`, each core works ahead on an item of its own."""
+    """Iterate over `make(item)` for each item, in order. With `threads`, each core works ahead on its own item."""
     cores = usable_cores()
     if not threads or cores < 2 or len(items) < 2:
         yield map(make, items)
