@@ -5,7 +5,7 @@ import os
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
-from samples import TERMS, write_bert, write_corpus, write_language_model
+from samples import CLINIC, TERMS, ontology_of, write_bert, write_corpus, write_language_model
 
 from retriever import Normalizer, Ontology
 from retriever.cli import main
@@ -145,3 +145,8 @@ def run(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     return write_corpus(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def clinic(bert):
+    return Normalizer.build(ontology_of(**CLINIC), model=bert)

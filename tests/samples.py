@@ -18,6 +18,31 @@ None,Alopecia,hair loss,Skin,
 012,Rash,,Skin,
 """
 
+CLINIC = {
+    "headache": "Headache",
+    "menarche": "Menarche",
+    "anorexia": "Anorexia|Loss of appetite",
+    "alopecia": "Alopecia|Hair loss|Baldness",
+    "insomnia": "Insomnia|Can't sleep",
+    "hyper": "Hyperkalaemia",
+    "weight": "Weight increased",
+    "left": "Left ventricular failure",
+    "type1": "Diabetes mellitus type 1",
+    "diarrhoea": "Diarrhoea",
+    "abdominal": "Abdominal pain",
+    "leukaemia": "Acute lymphocytic leukaemia|ALL",
+    "all": "All",
+    "gap": "Gingival abscess periodontal|GAP",
+    "nausea": "Nausea",
+    "vomiting": "Vomiting",
+    "hand": "Pain in hand",
+    "foot": "Pain in feet",
+    "neck": "Neck pain",
+    "back": "Back pain",
+    "hfmd": "Hand-foot-and-mouth disease",
+    "E11.9": "Gout",
+}
+
 MEDDRA = {
     "pt.asc": [
         "90000010$Céphalée$$90000001$$$$$$$$",

@@ -155,3 +155,9 @@ def test_the_docstrings_examples_run(bert, monkeypatch):
     failed, attempted = doctest.testmod(sys.modules[Normalizer.__module__])
     assert attempted
     assert not failed
+
+
+def test_a_name_that_is_its_own_id_is_no_code(bert):
+    ontology = Ontology([Concept("COVID-19", "COVID-19"), Concept("Rash", "Rash")])
+    normalizer = Normalizer.build(ontology, [("corona", "COVID-19")], model=bert)
+    assert "code" not in normalizer.normalize("COVID-19", sources=["example"])[0].flags

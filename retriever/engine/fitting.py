@@ -113,7 +113,9 @@ def _calibrated(
 
 
 def _read(index: Index, labelled: Sequence[LabelledQuery]) -> Readings:
-    return read([Query.of(query.text) for query in labelled], View.hiding(index, [query.hidden for query in labelled]))
+    """Read held-out texts as text, even those that are codes: a ranker learns nothing from a look-up."""
+    view = View.hiding(index, [query.hidden for query in labelled])
+    return read([Query.of(query.text) for query in labelled], view, literally=True)
 
 
 def _batches(labelled: Sequence[LabelledQuery]) -> list[Sequence[LabelledQuery]]:

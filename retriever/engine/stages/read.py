@@ -32,7 +32,7 @@ def read(queries: Sequence[Query], view: View, *, literally: bool = False) -> Re
     folded = [query.folded for query in queries]
     exact = view.entries(folded)
     named = {} if literally else view.index.catalog.named_by_codes(text for text in folded if " " not in text)
-    is_code = [text in named and not entries for text, entries in zip(folded, exact, strict=True)]
+    is_code = [fold(named.get(text, text)) != text and not entries for text, entries in zip(folded, exact, strict=True)]
     texts = [fold(named[text]) if code else text for text, code in zip(folded, is_code, strict=True)]
     capitals = np.array([query.capitals for query in queries], dtype=bool)
     spelling = Spelling.of(texts, view.index.weights)
