@@ -35,7 +35,7 @@ def main() -> None:
     for name, build, test, choices in runs:
         with TemporaryDirectory() as scratch:
             index = Path(scratch) / "index"
-            retriever("build-index", *build, "--model", arguments.model, "-o", index)
+            retriever("build-index", *build, "--lexicon", "none", "--model", arguments.model, "-o", index)
             for sources in choices:
                 scores = evaluate(index, test, "--ranker", "cosine", "--sources", sources)
                 shares = [scores[subset]["accuracy"] for subset in ("overall", "in", "out", "new_text")]

@@ -1,4 +1,4 @@
-"""Fit the ranker's default weights on HPO alone, with the default encoder, and write them into the package."""
+"""Fit the ranker's default weights on HPO, with and without the lexicon, under the default encoder."""
 
 import json
 from dataclasses import asdict
@@ -10,10 +10,11 @@ from retriever.encoders.checkpoints import DEFAULT_MODEL
 from retriever.encoders.resolve import find_encoder
 from retriever.engine.fitting import collect_features
 from retriever.index.building import Plan, build_index
+from retriever.index.linking import LexiconChoice, link_lexicon
 from retriever.ranking.fitting import fit_to_ontology
-from retriever.ranking.labelled import from_ontology
+from retriever.ranking.labelled import from_lexicon, from_ontology
 from retriever.ranking.model import Model
-from retriever.ranking.ranker import DEFAULTS
+from retriever.ranking.ranker import DEFAULTS, LEXICON_DEFAULTS
 
 # The other features need examples, or would learn the test itself: a held-out synonym's concept always has synonyms.
 FEATURES = (
@@ -32,15 +33,30 @@ FEATURES = (
     "near_parents",
     "name_length",
 )
+LEXICON_FEATURES = (
+    *FEATURES,
+    "meaning",
+    "meaning_term",
+    "same_meaning",
+    "same_meaning_term",
+    "phrase_vote",
+    "typo_in_unknown_word",
+    "dense_support",
+    "dense_name",
+    "lexical_name",
+    "nearness",
+)
 
 
 def main() -> None:
-    encoder = find_encoder(DEFAULT_MODEL).open("cpu")
-    index = build_index(Ontology.load("hpo"), [], encoder, Plan("exact"))
-    terms = collect_features(index, from_ontology(index, None, most=3000), encoder)
-    model = fit_to_ontology(Model({}, 0.0), terms, FEATURES, stiffness=3.0)
-    DEFAULTS.write_text(json.dumps(asdict(model), indent=2) + "\n", encoding="utf-8")
-    print(DEFAULTS.read_text(encoding="utf-8"))
+    encoder, hpo = find_encoder(DEFAULT_MODEL).open("cpu"), Ontology.load("hpo")
+    linked = link_lexicon(hpo, LexiconChoice())
+    for file, lexicon, names in ((LEXICON_DEFAULTS, linked, LEXICON_FEATURES), (DEFAULTS, None, FEATURES)):
+        index = build_index(hpo, [], lexicon, encoder, Plan("exact"))
+        queries = [*from_ontology(index, None, most=3000), *from_lexicon(index, None, most=1500)]
+        model = fit_to_ontology(Model({}, 0.0), collect_features(index, queries, encoder), names, stiffness=3.0)
+        file.write_text(json.dumps(asdict(model), indent=2) + "\n", encoding="utf-8")
+        print(file.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,9 @@ def scores(task: Task, dtype: str, work: Path) -> dict:
     kept, index = work / f"{task.name} {dtype}.json", work / dtype
     if not kept.exists():
         examples = (word for file in task.examples for word in ("--examples", file))
-        retriever("build-index", task.ontology, *examples, "--dtype", dtype, "-o", index, "--overwrite")
+        retriever(
+            "build-index", task.ontology, *examples, "--lexicon", "none", "--dtype", dtype, "-o", index, "--overwrite"
+        )
         kept.write_text(json.dumps(evaluate(index, task.test)))
     return json.loads(kept.read_text())
 

@@ -24,7 +24,17 @@ def main() -> None:
         for name, pooling in (("OLD", "mean"), ("NEW", "cls")):
             terms = Path(scratch) / f"{name}.csv"
             terms.write_text(f"id,name\n{name},rash\n")
-            builds[name] = ["build-index", str(terms), "-o", str(index), "--overwrite", "--pooling", pooling]
+            builds[name] = [
+                "build-index",
+                str(terms),
+                "-o",
+                str(index),
+                "--overwrite",
+                "--pooling",
+                pooling,
+                "--lexicon",
+                "none",
+            ]
 
         def answer() -> str:
             retriever("info", index)

@@ -1,18 +1,17 @@
-"""The whole system on each corpus, with and without encoder training, as Markdown tables.
+"""The whole system on each corpus with a trained encoder and no lexicon, as a Markdown table.
 
 CADEC and SMM4H go through `cross-eval`. Every result is kept in --work, so repeating the command resumes it.
 """
 
 import json
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from corpora import Task, tasks
 from harness import evaluate, parser, retriever
 
-CORPORA = ("reactions", "GSC+", "NCBI-disease", "AskAPatient")
-TRAINING = {"GSC+": ["op"], "NCBI-disease": ["op+ft"], "AskAPatient": []}
+CORPORA = ("reactions", "GSC+", "NCBI-disease")
+TRAINING = {"GSC+": "op", "NCBI-disease": "op+ft"}
 
 
 def percent(share: float | None) -> str:
@@ -26,7 +25,7 @@ def line(*cells: str) -> None:
 def reactions(data: Path, work: Path) -> None:
     grid = [data / "reactions/vocabulary.tsv", "--pretrain-on", "hpo", "--work", work, "--json"]
     grid += ["--dataset", f"CADEC={data / 'cadec'}", "--dataset", f"SMM4H={data / 'smm4h'}"]
-    grid += ["--strategy", "untrained", "--strategy", "op+ft"]
+    grid += ["--strategy", "op+ft", "--lexicon", "none"]
     for splits, only in (("three splits", []), ("`run_0`", ["--split", "run_0"])):
         for row in json.loads(retriever("cross-eval", *grid, *only))["rows"]:
             if row["ranking"] == "full":
@@ -39,7 +38,7 @@ def reactions(data: Path, work: Path) -> None:
 def pretrained(work: Path) -> Path:
     folder = work / "hpo.idx"
     if not (folder / "manifest.json").exists():
-        retriever("train", "hpo", "-o", folder, "--resume")
+        retriever("train", "hpo", "--lexicon", "none", "-o", folder, "--resume")
     return folder
 
 
@@ -47,8 +46,7 @@ def scores(task: Task, strategy: str, work: Path) -> dict:
     kept = work / f"{task.name} {strategy}.json"
     if not kept.exists():
         inputs = [task.ontology, *(word for file in task.examples for word in ("--examples", file))]
-        if strategy != "untrained":
-            inputs += ["--model", pretrained(work)]
+        inputs += ["--model", pretrained(work), "--lexicon", "none"]
         with TemporaryDirectory(dir=work) as scratch:
             command = ["train", "--strategy", "ft"] if strategy == "op+ft" else ["build-index"]
             retriever(*command, *inputs, "-o", Path(scratch) / "index")
@@ -69,13 +67,11 @@ def main() -> None:
         if corpus == "reactions":
             reactions(arguments.data, work)
             continue
-        for strategy in ("untrained", *TRAINING[corpus]):
-            runs = [scores(task, strategy, work) for task in tasks(corpus, arguments.data, work)]
-            paths = [(subset, "accuracy") for subset in ("overall", "out", "new_text")]
-            paths += [("auto", "coverage"), ("auto", "precision"), ("calibration", "error")]
-            known = [[run[group][key] for run in runs if run[group][key] is not None] for group, key in paths]
-            *shares, error = (fmean(values) if values else None for values in known)
-            line(corpus, strategy, *map(percent, shares), f"{error:.3f}")
+        (task,) = tasks(corpus, arguments.data, work)
+        run = scores(task, TRAINING[corpus], work)
+        shares = [run[subset]["accuracy"] for subset in ("overall", "out", "new_text")]
+        shares += [run["auto"]["coverage"], run["auto"]["precision"]]
+        line(corpus, TRAINING[corpus], *map(percent, shares), f"{run['calibration']['error']:.3f}")
 
 
 if __name__ == "__main__":

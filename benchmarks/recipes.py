@@ -46,7 +46,7 @@ def main() -> None:
     grid = [arguments.data / "reactions/vocabulary.tsv", "--dataset", split, "--work", arguments.work, "--folds", 0]
     grid += ["--strategy", "untrained", "--strategy", "ft", "--baseline", 2, "--json"]
     grid += [word for name in names for word in ("--recipe", name)]
-    rows = json.loads(retriever("cross-eval", *grid))["rows"]
+    rows = json.loads(retriever("cross-eval", *grid, "--lexicon", "none"))["rows"]
     print(f"{rows[0]['overall']['n']} rows, {rows[0]['out']['n']} of them OUT")
     print("| Recipe | IN | OUT | Overall | Against the first |\n|" + "---|" * 5)
     for row in (row for row in rows if row["ranking"] == "names"):

@@ -37,7 +37,9 @@ def build(names: list[str], index: Path, *options: object) -> None:
         shutil.rmtree(index, ignore_errors=True)
         with table.open("w", encoding="utf-8", newline="") as stream:
             csv.writer(stream).writerows([("id", "name"), *((f"C{n:08}", name) for n, name in enumerate(names))])
-        kept.write_text(json.dumps(asdict(measured([*RETRIEVER, "build-index", table, "-o", index, *options]))))
+        kept.write_text(
+            json.dumps(asdict(measured([*RETRIEVER, "build-index", table, "-o", index, "--lexicon", "none", *options])))
+        )
     run = json.loads(kept.read_text())
     print(f"{index.name}: {run['seconds']:.0f} s, {run['private']:,.0f} MB besides mapped files", flush=True)
 

@@ -120,7 +120,14 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         scratch, index = Path(folder), Path(folder, "index")
         retriever(
-            "build-index", data / "reactions/vocabulary.tsv", "--examples", data / "cadec/run_0/train.csv", "-o", index
+            "build-index",
+            data / "reactions/vocabulary.tsv",
+            "--examples",
+            data / "cadec/run_0/train.csv",
+            "--lexicon",
+            "none",
+            "-o",
+            index,
         )
         command = [*RETRIEVER, "serve", "--index", index, "--port", "0", "--decisions", scratch / "log.sqlite"]
         with (scratch / "said").open("w") as said, subprocess.Popen(command, stderr=said) as service:

@@ -32,7 +32,7 @@ def prepare(data: Path, work: Path) -> tuple[dict[str, System], Ontology]:
     ontology = Ontology.load(data / "reactions/vocabulary.tsv")
     examples = read_examples([data / "cadec/run_0/train.csv"], Layout())
     for dtype in DTYPES:
-        Normalizer.build(ontology, examples, dtype=dtype, output=work / dtype, overwrite=True)
+        Normalizer.build(ontology, examples, lexicon="none", dtype=dtype, output=work / dtype, overwrite=True)
     ours = {dtype: System("retriever", work / dtype) for dtype in DTYPES}
     peers = peers_of(work / "float32", work / "peer", work)
     return ours | peers | {_SORTED: replace(peers["fastembed"], kind=_SORTED)}, ontology

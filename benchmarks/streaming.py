@@ -40,7 +40,16 @@ def main() -> None:
     print("|" + "---|" * 7)
     with TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
-        retriever("build-index", arguments.data / "reactions/vocabulary.tsv", "--dtype", "int8", "-o", index)
+        retriever(
+            "build-index",
+            arguments.data / "reactions/vocabulary.tsv",
+            "--lexicon",
+            "none",
+            "--dtype",
+            "int8",
+            "-o",
+            index,
+        )
         for suffix in arguments.formats:
             source, output, runs = Path(scratch, f"texts.{suffix}"), Path(scratch, f"coded.{suffix}"), []
             for rows in arguments.sizes:

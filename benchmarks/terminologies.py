@@ -39,7 +39,9 @@ def formats(data: Path) -> None:
 def pubtator(data: Path, scratch: Path) -> None:
     corpus, index = data / "ncbi-disease", scratch / "index"
     train, dev, test = (corpus / f"pubtator/NCBI{part}set_corpus.txt" for part in ("train", "develop", "test"))
-    retriever("build-index", corpus / "medic.tsv", "--examples", train, "--examples", dev, "-o", index)
+    retriever(
+        "build-index", corpus / "medic.tsv", "--examples", train, "--examples", dev, "--lexicon", "none", "-o", index
+    )
     for title, column in (("abbreviations expanded", "text"), ("test mentions as written", "mention")):
         scores = evaluate(index, test, "--text-column", column, "--predictions", scratch / "rows.csv")["overall"]
         with (scratch / "rows.csv").open(encoding="utf-8-sig", newline="") as stream:

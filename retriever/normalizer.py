@@ -10,6 +10,7 @@ from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
+from retriever.index.linking import LexiconChoice
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import DEFAULT_PRECISION
 
@@ -33,6 +34,7 @@ class Normalizer:
         ontology: Ontology,
         examples: Iterable[ExampleLike] | None = None,
         *,
+        lexicon: str | Path | Iterable[str | Path] | None = None,
         model: str | Path = DEFAULT_MODEL,
         pooling: str | None = None,
         search: str = "auto",
@@ -41,11 +43,12 @@ class Normalizer:
         output: str | Path | None = None,
         overwrite: bool = False,
     ) -> "Normalizer":
-        """Index an ontology's names and synonyms, and any coded examples.
+        """Index an ontology's names and synonyms, any coded examples and, if it is medical, the lexicon.
 
         Args:
             ontology: The concepts that can be answers, from `Ontology.load`.
             examples: Coded texts, each (text, label) or (text, label, document). Unusable ones are logged.
+            lexicon: Files of your own phrases, shorthand or words. "none" leaves out the built-in medical lexicon.
             model: A hub name, a model folder, or an index folder, whose vectors are then reused.
             pooling: Overrides the model's own pooling, such as "mean" or "cls".
             search: "exact", "ann", or "auto", which takes approximate search from 200,000 entries.
@@ -60,7 +63,9 @@ class Normalizer:
         if not isinstance(ontology, Ontology):
             raise RetrieverError("Normalizer.build takes an Ontology. Read one with Ontology.load(path).")
         given = as_examples(() if examples is None else examples)
-        inputs = Inputs.of(ontology, given, BuildOptions(model, pooling, dtype, search, device))
+        inputs = Inputs.of(
+            ontology, given, BuildOptions(model, pooling, dtype, search, device, LexiconChoice.of(lexicon))
+        )
         if output is None:
             return cls(Engine(build(inputs)))
         build_in(Path(output), inputs, overwrite=overwrite)
@@ -97,7 +102,7 @@ class Normalizer:
         Args:
             texts: The texts. A lone string is one text, and None and NaN are empty ones.
             top_k: How many candidates each result lists.
-            sources: Search only some entries: any of "name", "synonym" and "example".
+            sources: Search only some entries: any of "name", "synonym", "example" and "lexicon".
             ranker: "learned", the default, or "cosine".
             precision: The share of `auto` answers that must be right.
             split_composites: Give a text such as "nausea and vomiting" a result for each finding, in `parts`.

@@ -12,6 +12,8 @@ from retriever.cli import main
 from retriever.encoders import resolve
 from retriever.encoders.onnx_backend import OnnxEncoder
 from retriever.engine import cache
+from retriever.index import linking
+from retriever.language.lexicon.lexicon import Lexicon, builtin_lexicon
 from retriever.training import curve
 
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -72,6 +74,19 @@ def _no_memory():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cache, "_MOST_BYTES", 0)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_builtin_lexicon():
+    """Most tests count on the few entries of their own tiny ontology, which hundreds of phrases would drown."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(linking, "builtin_lexicon", Lexicon)
+        yield
+
+
+@pytest.fixture
+def with_builtin_lexicon(monkeypatch):
+    monkeypatch.setattr(linking, "builtin_lexicon", builtin_lexicon)
 
 
 @pytest.fixture

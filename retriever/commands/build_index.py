@@ -10,6 +10,7 @@ from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.stored import DTYPES
 from retriever.engine.building import BuildOptions, Inputs, build_in
 from retriever.engine.summary import contents_line
+from retriever.index.linking import LexiconChoice
 from retriever.io.store import check_target, read_manifest
 from retriever.ontology.ontology import read_ontology
 from retriever.ontology.readers.options import ReaderOptions
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 @click.argument("ontology")
 @options.output
 @options.examples
+@options.lexicon
 @options.model
 @options.pooling
 @click.option(
@@ -37,6 +39,7 @@ def command(
     ontology: str,
     output: Path,
     example_files: tuple[str, ...],
+    lexicon: LexiconChoice,
     model: str,
     pooling: str | None,
     dtype: str | None,
@@ -53,6 +56,6 @@ def command(
     """
     check_target(output, overwrite=overwrite)
     examples = read_examples(example_files, layout)
-    building = BuildOptions(model, pooling, dtype, search, device)
+    building = BuildOptions(model, pooling, dtype, search, device, lexicon)
     build_in(output, Inputs.of(read_ontology(ontology, reader_options), examples, building), overwrite=overwrite)
     logger.info("Wrote %s: %s.", output, contents_line(read_manifest(output).about))

@@ -16,6 +16,7 @@ from retriever.eval.grid import Cell, Grid
 from retriever.eval.report.from_grid import report_of_grid
 from retriever.eval.report.page import write_report
 from retriever.eval.systems import make_systems
+from retriever.index.linking import LexiconChoice
 from retriever.io.tables import Output, write_table
 from retriever.ontology.readers.options import ReaderOptions
 from retriever.training.job import STRATEGIES
@@ -56,6 +57,7 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
     help="[default: all]",
 )
 @recipe_options.pretrain_on
+@options.lexicon
 @recipe_options.folds
 @click.option(
     "--test-sample",
@@ -97,6 +99,7 @@ def command(
     heads: tuple[str, ...],
     strategies: tuple[str, ...],
     pretrain_on: tuple[str, ...],
+    lexicon: LexiconChoice,
     folds: int,
     test_sample: int | None,
     baseline: int,
@@ -117,14 +120,16 @@ def command(
     named = recipes_for(recipes, heads)
     splits = read_datasets(datasets, layout, only)
     files = [rows[0].file for split in splits for rows in (split.train, split.test)]
-    path, form = plan_comparison(output, "json" if as_json else format_, [ontology, *pretrain_on, *files])
+    path, form = plan_comparison(
+        output, "json" if as_json else format_, [ontology, *pretrain_on, *lexicon.files, *files]
+    )
     page = options.plan_report(report, files, path)
     main, further = ontology_options.read_ontologies(ontology, pretrain_on, reader_options)
     systems = make_systems(models, pooling, named, strategies)
     if baseline > len(systems):
         raise click.UsageError(f"--baseline must be a system's number, from 1 to {len(systems)}. See --dry-run.")
     warn_of_leaks(splits)
-    grid = Grid(main, further, splits, systems, work, device, folds, test_sample)
+    grid = Grid(main, further, splits, systems, lexicon, work, device, folds, test_sample)
     cells = grid.cells()
     if dry_run:
         rows = []

@@ -14,6 +14,7 @@ from retriever.engine.engine import Engine
 from retriever.engine.options import RANKERS
 from retriever.index.entries import check_sources
 from retriever.index.index import SEARCHES
+from retriever.index.linking import LexiconChoice
 from retriever.io.store import MANIFEST, read_consistently, read_manifest
 from retriever.io.tables import FORMATS, TableOptions, plan_output
 from retriever.ranking.calibration import DEFAULT_PRECISION
@@ -44,6 +45,13 @@ own_index = click.option("--index", required=True, type=FOLDER, metavar="DIR", h
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 examples = click.option(
     "--examples", "example_files", multiple=True, metavar="FILE", help="A table of coded texts. May be repeated."
+)
+lexicon = click.option(
+    "--lexicon",
+    multiple=True,
+    metavar="FILE|none",
+    callback=lambda _context, _parameter, values: LexiconChoice.of(values),
+    help="Add your own phrases, shorthand or words; none leaves out the built-in medical lexicon. May be repeated.",
 )
 model = click.option(
     "--model",
@@ -140,7 +148,7 @@ query = option_group(
         "--sources",
         metavar="LIST",
         callback=lambda _context, _parameter, value: sorted(check_sources(value)),
-        help="Search only some entries: any of name,synonym,example.  [default: all]",
+        help="Search only some entries: any of name,synonym,example,lexicon.  [default: all]",
     ),
     click.option(
         "--constrained/--unconstrained",

@@ -13,6 +13,7 @@ from retriever.contrastive.samplers import Sample
 from retriever.datasets.coding import code_examples
 from retriever.datasets.table import Layout, read_examples
 from retriever.errors import RetrieverError
+from retriever.index.linking import LexiconChoice, link_lexicon
 from retriever.io.tables import plan_output, write_table
 from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
@@ -27,6 +28,7 @@ _NOTHING = Item("", "")
 @click.command("sample")
 @click.argument("ontology")
 @options.examples
+@options.lexicon
 @click.option("--strategy", type=click.Choice(["op", "ft"]), help="[default: ft with examples, else op]")
 @recipe_options.recipe("model", "pooling", "sampler", "negatives", "seed")
 @options.device
@@ -38,6 +40,7 @@ _NOTHING = Item("", "")
 def command(
     ontology: str,
     example_files: tuple[str, ...],
+    lexicon: LexiconChoice,
     strategy: str | None,
     recipe: Recipe,
     device: str,
@@ -51,7 +54,7 @@ def command(
 
     Nothing is held out. The model is used only to mine negatives.
     """
-    destination = plan_output(output, format_, [ontology, *example_files])
+    destination = plan_output(output, format_, [ontology, *example_files, *lexicon.files])
     if recipe.head != "contrastive":
         raise RetrieverError(f"The {recipe.head} head draws no samples: it learns each term and example as it is.")
     stage = strategy or ("ft" if example_files else "op")
@@ -59,6 +62,8 @@ def command(
         raise RetrieverError("Samples for fine-tuning need --examples.")
     concepts = read_ontology(ontology, reader_options)
     coded = code_examples(read_examples(example_files, layout), Labels(concepts))
+    if stage == "op" and (linked := link_lexicon(concepts, lexicon.allowing_builtin(recipe.builtin_lexicon))):
+        concepts = linked.as_synonyms_of(concepts)
     corpus = Corpus(concepts, (Item(fold(example.text), example.concept_id) for example in coded))
     encoder = find_start(recipe).open(device) if recipe.negatives == "mined" else None
     samples = draw_epoch([corpus], stage, 0, recipe, encoder)

@@ -10,6 +10,7 @@ from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
 from retriever.engine.summary import contents_line
+from retriever.index.linking import LexiconChoice
 from retriever.io.store import read_manifest
 from retriever.ontology.readers.options import ReaderOptions
 from retriever.training.job import STRATEGIES, Job, find_start
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 @click.argument("ontology")
 @options.output
 @options.examples
+@options.lexicon
 @click.option("--strategy", type=click.Choice(STRATEGIES), help="[default: whatever the inputs allow]")
 @recipe_options.pretrain_on
 @recipe_options.recipe(
@@ -55,6 +57,7 @@ def command(
     ontology: str,
     output: Path,
     example_files: tuple[str, ...],
+    lexicon: LexiconChoice,
     strategy: str | None,
     pretrain_on: tuple[str, ...],
     recipe: Recipe,
@@ -69,14 +72,14 @@ def command(
 ) -> None:
     """Train a model and build an index with it.
 
-    It learns ONTOLOGY's synonyms first (op), then your coded examples (ft). Start it with torchrun for several
-    processes or machines.
+    It learns ONTOLOGY's synonyms and the lexicon's phrases first (op), then your coded examples (ft). Start it with
+    torchrun for several processes or machines.
     """
     if os.environ.get("RANK", "0") != "0":
         logging.getLogger("retriever").setLevel(logging.ERROR)
     examples = read_examples(example_files, layout)
     main, further = ontology_options.read_ontologies(ontology, pretrain_on, reader_options)
-    job = Job(main, examples, further, find_start(recipe), recipe, strategy)
+    job = Job(main, examples, further, find_start(recipe), recipe, strategy, lexicon)
 
     from retriever.training.run import train
 

@@ -33,7 +33,7 @@ _PAPER_HEAD = replace(_PLAIN, learning_rate=5e-5, warmup_steps=100, op_batch_siz
 def _paper(base: Recipe, model: str, epochs: tuple[int, int, int], **settings: Any) -> Recipe:
     """A preset of Portelli et al., who keep the last checkpoint. `epochs` are for OP, FT alone, and FT after OP."""
     counts: dict[str, Any] = dict(zip(("op_epochs", "ft_epochs", "ft_epochs_after_op"), epochs, strict=True))
-    return replace(base, model=model, validation=0.0, **counts, **settings)
+    return replace(base, model=model, builtin_lexicon=False, validation=0.0, **counts, **settings)
 
 
 PRESETS = {

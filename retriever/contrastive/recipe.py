@@ -52,6 +52,7 @@ class Recipe:
     head: str = "contrastive"
     model: str = DEFAULT_MODEL
     pooling: str = ""
+    builtin_lexicon: bool = True
     sampler: str = "triplet"
     negatives: str = "mined"
     negatives_per_anchor: int = 1
@@ -122,8 +123,13 @@ class Recipe:
     def settings(self, stages: Collection[str]) -> dict[str, Any]:
         """The settings that these stages use, under their stored names.
 
-        The model and its pooling are left out, because a model is identified by a fingerprint of its files.
+        The model, its pooling and the lexicon are left out, because they are identified by their contents.
         """
-        others = ("model", "pooling", *(f"{stage}_" for stage in ("op", "ft") if stage not in stages))
+        others = (
+            "model",
+            "pooling",
+            "builtin_lexicon",
+            *(f"{stage}_" for stage in ("op", "ft") if stage not in stages),
+        )
         used = (name for name in asdict(self) if self.uses(name) and not name.startswith(others))
         return {_STORED_NAMES.get(name, name): getattr(self, name) for name in used}

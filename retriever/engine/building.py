@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from retriever.heads.stored import Head
 from retriever.index.building import Plan, build_index
 from retriever.index.index import SEARCHES, Index
 from retriever.index.known import KnownFirst
+from retriever.index.linking import LexiconChoice, LinkedLexicon, link_lexicon
 from retriever.index.scratch import Scratch
 from retriever.io.store import Manifest, Part, read_consistently, writing
 from retriever.language.folding import FOLDING_VERSION, fold
@@ -49,6 +50,7 @@ class BuildOptions:
     dtype: str | None = None
     search: str = "auto"
     device: str = "cpu"
+    lexicon: LexiconChoice = field(default_factory=LexiconChoice)
 
     def __post_init__(self) -> None:
         if self.search not in SEARCHES:
@@ -62,6 +64,7 @@ class Inputs:
     ontology: Ontology
     given: Sequence[Example]
     coded: Sequence[Coded]  # The usable ones of `given`, tied to their concepts.
+    lexicon: LinkedLexicon | None
     stored: StoredModel
     search: str
     device: str
@@ -72,7 +75,8 @@ class Inputs:
     def of(cls, ontology: Ontology, examples: Sequence[Example], options: BuildOptions) -> "Inputs":
         coded = code_examples(examples, Labels(ontology)) if examples else []
         stored, device = find_encoder(options.model, options.pooling, options.dtype), resolve_device(options.device)
-        return cls(ontology, examples, coded, stored, options.search, device, earlier=[stored.weights.root])
+        lexicon = link_lexicon(ontology, options.lexicon)
+        return cls(ontology, examples, coded, lexicon, stored, options.search, device, earlier=[stored.weights.root])
 
 
 def build(inputs: Inputs, held_out: HeldOut | None = None) -> IndexBundle:
@@ -85,7 +89,8 @@ def build(inputs: Inputs, held_out: HeldOut | None = None) -> IndexBundle:
         ranker = _inherited(stored, bundle.about)
     elif inputs.coded:
         examples = collect_features(index, thinned(from_examples(index, inputs.ontology, inputs.coded)), bundle.encoder)
-    return replace(bundle, ranker=ranker or fit_ranker(bundle, examples, _unseen_synonyms(stored)))
+    strangers = inputs.lexicon.strangers if inputs.lexicon else ()
+    return replace(bundle, ranker=ranker or fit_ranker(bundle, examples, _unseen_synonyms(stored), strangers))
 
 
 def build_in(folder: Path, inputs: Inputs, *, overwrite: bool) -> None:
@@ -100,7 +105,8 @@ def build_in(folder: Path, inputs: Inputs, *, overwrite: bool) -> None:
 
 def build_with_head(inputs: Inputs, part: Part, held_out: Callable[[Index], Sequence[LabelledQuery]]) -> IndexBundle:
     """Build an index that answers with a trained head. `held_out` gives the examples that the head did not learn."""
-    bundle = _indexed(replace(inputs, search="exact") if inputs.stored.generates else inputs)
+    # A head searches no entries. What it knows of the lexicon, it learned in pretraining.
+    bundle = _indexed(replace(inputs, lexicon=None, search="exact" if inputs.stored.generates else inputs.search))
     bundle = replace(bundle, head=Head.open(part, bundle.index, inputs.device))
     queries = held_out(bundle.index)
     return recalibrated(bundle, queries, "the validation documents") if queries else bundle
@@ -117,7 +123,7 @@ def _indexed(inputs: Inputs) -> IndexBundle:
             MULTILINGUAL_MODEL,
         )
     plan = Plan(inputs.search, _SEED, Scratch(inputs.scratch), inputs.stored.vector_identity)
-    index = build_index(ontology, coded, _reusing(encoder, inputs), plan)
+    index = build_index(ontology, coded, inputs.lexicon, _reusing(encoder, inputs), plan)
     about = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "ontology": asdict(ontology.origin),
@@ -126,6 +132,7 @@ def _indexed(inputs: Inputs) -> IndexBundle:
         "entries": index.counts,
         "examples": digests(inputs.given),
         "examples_used": len(coded),
+        "lexicon": inputs.lexicon.about if inputs.lexicon else None,
         "added": 0,
         "withdrawn": 0,
         "folding": FOLDING_VERSION,

@@ -69,7 +69,8 @@ class IndexBundle:
                 raise RetrieverError("This index has a generative head and no vectors, so it cannot rank by cosine.")
             return None, None
         if head is None:
-            return default_ranker() if narrowed else self.ranker, None
+            lexicon = bool(self.index.glossary and "lexicon" in options.sources)
+            return default_ranker(lexicon=lexicon) if narrowed else self.ranker, None
         if narrowed:
             raise RetrieverError("This index's head searches no entries, so --sources needs --ranker cosine.")
         if options.restriction and (head.unconstrained if constrained is None else not constrained):

@@ -20,7 +20,7 @@ from retriever.ranking.calibration import Curve, Record
 from retriever.ranking.candidates import Readings
 from retriever.ranking.features import extract_features
 from retriever.ranking.fitting import FeatureSet, cross_validated, fit_to_examples, fit_to_ontology
-from retriever.ranking.labelled import LabelledQuery, describe, from_ontology
+from retriever.ranking.labelled import LabelledQuery, describe, from_lexicon, from_ontology, from_strangers
 from retriever.ranking.model import Floats
 from retriever.ranking.ranker import UNCALIBRATED, Ranker, default_ranker
 from retriever.runtime.messages import counted
@@ -53,18 +53,24 @@ def collect_features(index: Index, labelled: Sequence[LabelledQuery], encoder: E
     return FeatureSet.join(pieces).answerable()
 
 
-def fit_ranker(bundle: IndexBundle, examples: FeatureSet | None, unseen_synonyms: Collection[str] | None) -> Ranker:
-    """The default weights, moved by the ontology's synonyms while examples are few, and then by the examples.
+def fit_ranker(
+    bundle: IndexBundle, examples: FeatureSet | None, unseen: Collection[str] | None, strangers: Sequence[str]
+) -> Ranker:
+    """The default weights, moved by the synonyms and phrases while examples are few, and then by the examples.
 
-    `unseen_synonyms` are the digests of those that pretraining held out, or None if there was no pretraining.
+    `unseen` are the digests of the synonyms and phrases that pretraining held out, or None if there was no pretraining.
+    `strangers` are phrases that mean none of the concepts.
     """
-    index, ranker, count = bundle.index, default_ranker(), len(examples.queries) if examples else 0
-    if count < _SYNONYMS_HELP_BELOW and len(queries := from_ontology(index, unseen_synonyms)) >= _LEAST_QUERIES:
-        terms = collect_features(index, queries, bundle.encoder)
-        stiffness = _STIFFNESS if unseen_synonyms is None else _STIFFNESS_AFTER_PRETRAINING
+    index, count = bundle.index, len(examples.queries) if examples else 0
+    ranker = default_ranker(lexicon=bool(index.glossary))
+    queries = [*from_ontology(index, unseen), *from_lexicon(index, unseen)] if count < _SYNONYMS_HELP_BELOW else []
+    if len(queries) >= _LEAST_QUERIES:
+        terms = collect_features(index, [*queries, *from_strangers(strangers, len(queries))], bundle.encoder)
+        stiffness = _STIFFNESS if unseen is None else _STIFFNESS_AFTER_PRETRAINING
         model = fit_to_ontology(ranker.model, terms, list(ranker.model.weights), stiffness)
-        basis = f"{counted(len(terms.queries), 'term')} of the ontology, each held out in turn"
-        ranker = Ranker(model, basis={"fitted": basis, "calibrated": "the ontology alone"})
+        whose = "the ontology and the lexicon" if "phrases" in index.segments else "the ontology"
+        basis = f"{counted(len(terms.queries), 'term')} of {whose}, each held out in turn"
+        ranker = replace(ranker, model=model, basis={"fitted": basis, "calibrated": f"{whose} alone"})
     if examples is None or count < _LEAST_QUERIES:
         return ranker
     basis = f"{describe(examples.queries)}, each answered with its document held out"
@@ -100,22 +106,22 @@ def _calibrated(
     """The ranker with a curve that fits how these texts fared, and their record, from which thresholds come."""
     concepts, pairs = bundle.index.traits.concepts, zip(labelled, scored, strict=True)
     right = [bool(each.hits) and int(concepts[each.hits[0].row]) in query.gold for query, each in pairs]
-    curve = Curve.fit(signals_of(scored), np.array(right))
+    ranker = replace(ranker, curve=Curve.fit(signals_of(scored), np.array(right)), agreement={})
     flags = flag(readings, scored, bundle.encoder, bundle.head.scorer if bundle.head else None)
     record = Record(
-        confidence=[confidence or 0.0 for confidence in calibrate(scored, curve)],
+        confidence=[confidence or 0.0 for confidence in calibrate(scored, ranker)],
         right=right,
         flagged=list(map(bool, flags)),
         rows=[query.rows for query in labelled],
         likeness=[round(each.likeness, 3) for each in scored if each.likeness is not None],
     )
-    return replace(ranker, curve=curve, record=record)
+    return replace(ranker, record=record)
 
 
 def _read(index: Index, labelled: Sequence[LabelledQuery]) -> Readings:
     """Read held-out texts as text, even those that are codes: a ranker learns nothing from a look-up."""
-    view = View.hiding(index, [query.hidden for query in labelled])
-    return read([Query.of(query.text) for query in labelled], view, literally=True)
+    queries = [Query.of(query.text, index.glossary) for query in labelled]
+    return read(queries, View.hiding(index, [query.hidden for query in labelled]), literally=True)
 
 
 def _batches(labelled: Sequence[LabelledQuery]) -> list[Sequence[LabelledQuery]]:

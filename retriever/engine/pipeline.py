@@ -36,7 +36,7 @@ def run_stages(plan: QueryPlan, queries: Sequence[Query]) -> list[Answer]:
         scored = score_by_ranker(ranker.model, readings, vectors, candidates, top_k)
     else:
         scored = score_by_cosine(readings, vectors, top_k)
-    confidences = calibrate(scored, ranker.curve if ranker else None)
+    confidences = calibrate(scored, ranker)
     flags = flag(readings, scored, plan.encoder, head)
     results = decide(readings, vectors, scored, confidences, flags, plan.threshold)
     return [Answer(result, each.likeness) for result, each in zip(results, scored, strict=True)]
@@ -44,7 +44,7 @@ def run_stages(plan: QueryPlan, queries: Sequence[Query]) -> list[Answer]:
 
 def answer(plan: QueryPlan, cache: ResultCache, texts: Sequence[str], *, warn: bool = True) -> list[Result]:
     """A result for each text, in order. With `warn`, it logs why the precision of `auto` may not hold for them."""
-    queries = {text: Query.of(text) for text in dict.fromkeys(texts)}
+    queries = {text: Query.of(text, plan.view.glossary) for text in dict.fromkeys(texts)}
     distinct = [query for query in dict.fromkeys(queries.values()) if query.folded]
     answers = cache.get(plan.options, distinct)
     # The encoder runs texts of one token length together, so a batch of like lengths is quicker.

@@ -17,9 +17,10 @@ _PRECISIONS = (0.9, DEFAULT_PRECISION, 0.99)
 
 
 def contents_line(about: Mapping[str, Any]) -> str:
-    """The numbers of concepts, synonyms and examples, in words."""
+    """The numbers of concepts, synonyms, examples and phrases, in words."""
     counts = {"concept": about["concepts"], "synonym": about["entries"]["synonym"], "example": about["examples_used"]}
-    return ", ".join(counted(count, noun) for noun, count in counts.items())
+    phrases = {"lexicon phrase": about["lexicon"]["phrases"]} if about.get("lexicon") else {}
+    return ", ".join(counted(count, noun) for noun, count in (counts | phrases).items())
 
 
 def summarize(manifest: Manifest) -> dict[str, Any]:
@@ -34,6 +35,7 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
     return {
         "path": str(manifest.root),
         "format_version": FORMAT_VERSION,
+        "lexicon": None,  # An index from before lexicons does not say so.
         **{key: value for key, value in manifest.about.items() if key != "details"},
         "head": describe(stored.head),
         "encoder": None
@@ -56,6 +58,7 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
         "ontology": " ".join(filter(None, (ontology["name"], ontology["release"], f"({ontology['format']})"))),
         "contents": contents_line(summary),
         "examples": f"{', '.join(files)}; their text is in the index" if files else "none",
+        "lexicon": _lexicon_line(summary["lexicon"]),
         "head": head["kind"]
         + (
             f": {head['name']}, {head['beams']} beams, {'un' * head['unconstrained']}constrained"
@@ -72,8 +75,18 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
         "built": f"{summary['created']}, format version {summary['format_version']}",
         "files": f"{summary['bytes'] / 1e6:,.0f} MB, all checksums match",
     }
-    unused = ("head",) if head["kind"] == "contrastive" else ("search", "ranker")
+    unused = ("head",) if head["kind"] == "contrastive" else ("search", "ranker", "lexicon")
     return {label: line for label, line in lines.items() if label not in unused}
+
+
+def _lexicon_line(lexicon: Mapping[str, Any] | None) -> str:
+    if lexicon is None:
+        return "none"
+    return (
+        f"{', '.join(lexicon['sources'])}: {lexicon['linked_rows']:,} of {counted(lexicon['rows'], 'row')} linked and "
+        f"{lexicon['broader_rows']:,} under a broader concept, for {counted(lexicon['concepts'], 'concept')}; "
+        f"{counted(lexicon['abbreviations'], 'abbreviation')}; {counted(lexicon['word_sets'], 'set')} of words"
+    )
 
 
 def _ann_line(search: Mapping[str, Any]) -> str:

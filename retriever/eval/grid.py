@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from retriever.eval.evaluation import judge
 from retriever.eval.predictions import prediction_record
 from retriever.eval.scores import full_scores
 from retriever.eval.systems import System
+from retriever.index.linking import LexiconChoice, LinkedLexicon, link_lexicon
 from retriever.io.files import replacing, write_error
 from retriever.io.store import MANIFEST, read_manifest
 from retriever.ontology.labels import Labels
@@ -61,10 +62,12 @@ class Grid:
     further: Sequence[Ontology]
     splits: Sequence[Split]
     systems: Sequence[System]
+    lexicons: LexiconChoice
     work: Path
     device: str
     folds: int
     sample: int | None = None  # How many IN rows of a test file a generator answers.
+    _linked: dict[bool, LinkedLexicon | None] = field(default_factory=dict, init=False)
 
     def cells(self) -> list[Cell]:
         cells = []
@@ -85,10 +88,10 @@ class Grid:
         system, index = cell.system, cell.folder / "index"
         start = self._pretrained(system) if "op" in system.strategy else system.start
         if "ft" in system.strategy:
-            self._train(Job(self.ontology, cell.split.train, (), start, system.recipe, "ft"), index)
+            self._train(Job(self.ontology, cell.split.train, (), start, system.recipe, "ft", self.lexicons), index)
             engine = Engine.load(index, device=self.device)
         else:
-            engine = self._indexed(start, cell.split.train, system.recipe.head)
+            engine = self._indexed(start, cell.split.train, system)
         try:
             cell.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -106,12 +109,11 @@ class Grid:
         del engine  # Windows keeps a file that is open.
         shutil.rmtree(index, ignore_errors=True)
 
-    def _indexed(self, model: StoredModel, examples: Sequence[Example], head: str) -> Engine:
+    def _indexed(self, model: StoredModel, examples: Sequence[Example], system: System) -> Engine:
         """Build an index with the examples as entries, without training the model any further."""
-        inputs = Inputs(
-            self.ontology, examples, code_examples(examples, Labels(self.ontology)), model, "auto", self.device
-        )
-        part = None if head == "contrastive" else model.head
+        coded, lexicon = code_examples(examples, Labels(self.ontology)), self._lexicon(system)
+        inputs = Inputs(self.ontology, examples, coded, lexicon, model, "auto", self.device)
+        part = None if system.recipe.head == "contrastive" else model.head
         return Engine(build_with_head(inputs, part, lambda _: ()) if part else build(inputs))
 
     def _test(self, engine: Engine, cell: Cell, test: Split, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -120,12 +122,18 @@ class Grid:
         )
         return {"scores": full_scores(judged, DEFAULT_PRECISION), "predictions": list(map(prediction_record, judged))}
 
+    def _lexicon(self, system: System) -> LinkedLexicon | None:
+        allowed = system.recipe.builtin_lexicon
+        if allowed not in self._linked:
+            self._linked[allowed] = link_lexicon(self.ontology, self.lexicons.allowing_builtin(allowed))
+        return self._linked[allowed]
+
     def _sample(self, system: System) -> int | None:
         return self.sample if system.recipe.head == "generative" else None
 
     def _pretraining(self, system: System) -> Job:
         further = self.further if system.recipe.head == "contrastive" else ()
-        return Job(self.ontology, (), further, system.start, system.recipe, "op")
+        return Job(self.ontology, (), further, system.start, system.recipe, "op", self.lexicons)
 
     def _pretrained(self, system: System) -> StoredModel:
         job = self._pretraining(system)
@@ -147,6 +155,7 @@ class Grid:
         return {
             "ontology": self.ontology.origin.sha256,
             "model": system.start.fingerprint,
+            **({"lexicon": lexicon.about["digest"]} if (lexicon := self._lexicon(system)) else {}),
             "op": self._pretraining(system).identity if "op" in system.strategy else None,
             "ft": system.recipe.settings(["ft"]) | folds if "ft" in system.strategy else None,
             "examples": _checksums(split.train),

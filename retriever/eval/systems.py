@@ -56,8 +56,9 @@ def make_systems(
         start = find_start(next(iter(own.values())))
         if start.fine_tuned:
             logger.warning("%s was fine-tuned on examples. If they include test rows, its scores are too high.", model)
-        contrastive = any(recipe.head == "contrastive" for recipe in own.values())
-        untrained = {"-": Recipe(model=model, pooling=own_pooling)} if contrastive else {}
+        contrastive = [recipe for recipe in own.values() if recipe.head == "contrastive"]
+        plain = Recipe(model=model, pooling=own_pooling, builtin_lexicon=any(r.builtin_lexicon for r in contrastive))
+        untrained = {"-": plain} if contrastive else {}
         for strategy in dict.fromkeys(strategies):
             for name, recipe in (untrained if strategy == "untrained" else own).items():
                 systems.append(System(len(systems) + 1, start, name, recipe, strategy))

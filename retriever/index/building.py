@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,9 @@ from retriever.datasets.coding import Coded
 from retriever.encoders.encoder import Encoder
 from retriever.index.catalog import Catalog
 from retriever.index.encoding import Encoding
-from retriever.index.entries import example_entries, term_entries
+from retriever.index.entries import Entry, example_entries, term_entries
 from retriever.index.index import ANN_FROM, Index
+from retriever.index.linking import LinkedLexicon
 from retriever.index.scratch import Scratch
 from retriever.index.segment import Segment
 from retriever.index.spelling import fit_weights
@@ -36,26 +38,40 @@ class Plan:
         return self.search == "ann" or (self.search == "auto" and entries >= ANN_FROM)
 
 
-def build_index(ontology: Ontology, examples: Sequence[Coded], encoder: Encoder, plan: Plan) -> Index:
-    """Encode and index an ontology's terms and the examples."""
-    terms, coded = term_entries(ontology), example_entries(ontology.__getitem__, examples)
-    texts = [entry.folded for entry in (*terms, *coded)]
+def build_index(
+    ontology: Ontology, examples: Sequence[Coded], lexicon: LinkedLexicon | None, encoder: Encoder, plan: Plan
+) -> Index:
+    """Encode and index an ontology's terms, the examples and the lexicon's phrases."""
+    groups = entries_of(ontology, examples, lexicon)
+    every = [entry for entries in groups.values() for entry in entries]
+    texts, glossary = [entry.folded for entry in every], lexicon.glossary if lexicon else None
     encoding = Encoding(texts, encoder, plan.scratch, plan.encoder_identity)
     encoding.announce(len(texts) * (_SECONDS_AN_ENTRY + _SECONDS_AN_ANN_ENTRY * plan.approximates(len(texts))))
-    vectors, weights = encoding.run(), fit_weights(texts)
+    ends = list(accumulate(map(len, groups.values())))
+    vectors = dict(zip(groups, np.split(encoding.run(), ends[:-1]), strict=True))
+    weights = fit_weights(texts[: ends[1]])  # Without the phrases, so that --sources can leave no trace of them.
     place = {concept.id: at for at, concept in enumerate(ontology)}
     segments = {}
-    for name, entries, own in (("terms", terms, vectors[: len(terms)]), ("examples", coded, vectors[len(terms) :])):
+    for name, entries in groups.items():
         if entries:
-            places = [place[entry.concept_id] for entry in entries]
-            segments[name] = Segment.build(entries, places, own, weights, plan.scratch.within(name))
+            places, own = [place[entry.concept_id] for entry in entries], vectors[name]
+            segment = Segment.build(entries, places, own, weights, plan.scratch.within(name))
+            segments[name] = segment.with_meanings(entries, glossary)
             if plan.approximates(len(entries)):
                 from retriever.index.tuning import tuned_ann
 
-                ann = tuned_ann(own, entries, vectors[len(terms) :] if name == "terms" else own[:0], encoder, plan.seed)
+                ann = tuned_ann(own, entries, vectors["examples"] if name == "terms" else own[:0], encoder, plan.seed)
                 segments[name] = replace(segments[name], ann=ann)
-    catalog = Catalog.create(ontology, [*terms, *coded], examples, file=plan.scratch.file("catalog"))
-    return Index(catalog, weights, _parents(ontology, place), segments)
+    catalog = Catalog.create(ontology, every, examples, file=plan.scratch.file("catalog"))
+    return Index(catalog, weights, _parents(ontology, place), segments, glossary=glossary)
+
+
+def entries_of(
+    ontology: Ontology, examples: Sequence[Coded], lexicon: LinkedLexicon | None
+) -> dict[str, Sequence[Entry]]:
+    """The entries of each segment of a new index, in the order of their rows."""
+    coded = example_entries(ontology.__getitem__, examples)
+    return {"terms": term_entries(ontology), "examples": coded, "phrases": lexicon.entries if lexicon else ()}
 
 
 def _parents(ontology: Ontology, place: dict[str, int]) -> NDArray[np.int32]:

@@ -36,6 +36,7 @@ CREATE INDEX examples_by_concept ON examples (concept_id);
 """
 # An id such as "7" or "NA" is more often a plain text than a code.
 _CODE = re.compile(r"(?=.*\d)\S{3,}")
+_IS_TERM = "source IN ('name', 'synonym')"
 _ENTRY = "SELECT row, concept_id, source, text, folded, scope, code, votes FROM entries"
 
 
@@ -107,14 +108,14 @@ class Catalog:
         """The names and synonyms that contain each of these folded words, the shortest first."""
         condition = "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE NOT instr(folded, value))"
         # The longest word alone rules out most rows, and much faster.
-        condition = f"instr(folded, ?) AND source != 'example' AND {condition}"
+        condition = f"instr(folded, ?) AND {_IS_TERM} AND {condition}"
         statement = f"{_ENTRY} WHERE {condition} ORDER BY length(folded), row LIMIT ?"
         rows = self._query(statement, max(words, key=len), json.dumps(words), most) if words else []
         return [Entry(*fields) for _, *fields in rows]
 
     def term_owners(self, folded: Iterable[str]) -> dict[str, str]:
         """For each text that is a name or a synonym, the first of its concepts."""
-        condition = "source != 'example' AND folded IN (SELECT value FROM json_each(?))"
+        condition = f"{_IS_TERM} AND folded IN (SELECT value FROM json_each(?))"
         statement = f"SELECT folded, min(concept_id) FROM entries WHERE {condition} GROUP BY folded"
         return dict(self._query(statement, json.dumps(list(folded))))
 
@@ -125,7 +126,7 @@ class Catalog:
 
     def current_terms(self, concept_id: str) -> dict[int, Entry]:
         """The entries of a concept that are current lower-level terms."""
-        return self._entries("concept_id = ? AND code != '' AND source != 'example'", concept_id)
+        return self._entries(f"concept_id = ? AND code != '' AND {_IS_TERM}", concept_id)
 
     def examples(self, concept_ids: Iterable[str] | None = None) -> list[Coded]:
         """The examples of these concepts, or all."""

@@ -90,4 +90,5 @@ def _segment(index: Index, entries: Sequence[Entry], encoder: Encoder) -> Segmen
     vectors = encode_all([entry.folded for entry in entries], KnownFirst(index, encoder))
     names = [fold(index.catalog.concept(entry.concept_id).name) for entry in entries]
     place = {e.concept_id: index.traits.concepts[row] for row, e in index.catalog.entries_with_texts(names).items()}
-    return Segment.build(entries, [place[entry.concept_id] for entry in entries], vectors, index.weights, Scratch())
+    places = [place[entry.concept_id] for entry in entries]
+    return Segment.build(entries, places, vectors, index.weights, Scratch()).with_meanings(entries, index.glossary)

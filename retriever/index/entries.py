@@ -1,4 +1,4 @@
-"""Everything known about a concept is an entry: its name, its synonyms and the texts coded to it."""
+"""A concept's entries: its name and synonyms, the texts coded to it, and its phrases."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -17,9 +17,13 @@ class Source(IntEnum):
     NAME = 0
     SYNONYM = 1
     EXAMPLE = 2
+    LEXICON = 3
 
 
 SOURCES = tuple(source.name.lower() for source in Source)
+# The scopes of a phrase that stands under a broader concept than its own, and of an abbreviation's less usual senses.
+BROADER = "narrow"
+FURTHER_SENSE = "related"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +40,13 @@ class Entry:
 
     @property
     def authority(self) -> tuple[int, bool]:
-        """A sort key that puts a name first; then an exact synonym, another synonym, an example."""
+        """A sort key that puts a name first; then an exact synonym, another synonym, an example, a phrase."""
         return SOURCES.index(self.source), self.scope != "exact"
+
+    @property
+    def is_term(self) -> bool:
+        """Whether this is one of the ontology's own names and synonyms."""
+        return self.source in ("name", "synonym")
 
     def with_votes(self, votes: int) -> "Entry":
         return replace(self, votes=votes) if self.votes else self

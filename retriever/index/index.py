@@ -1,4 +1,4 @@
-"""An index's entries: the ontology's terms, the examples, and the changes to the examples, as one run of rows."""
+"""An index's entries: terms, examples, the lexicon's phrases and later changes to the examples, as one run of rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from retriever.datasets.coding import Coded
 from retriever.encoders.encoder import Vectors
@@ -16,6 +17,7 @@ from retriever.index.arrays import open_array, save_arrays
 from retriever.index.catalog import Catalog
 from retriever.index.entries import SOURCES, Entry, Source
 from retriever.index.exact import Rows
+from retriever.index.glossary import Glossary
 from retriever.index.segment import Segment, Traits
 from retriever.index.spelling import Weights
 from retriever.io.store import Manifest, Part, Writer
@@ -25,7 +27,9 @@ SEARCHES = ("auto", "exact", "ann")
 # Below this many entries, exact search takes about as long as encoding the query.
 ANN_FROM = 200_000
 _VERSION = 1
-_SEGMENTS = ("terms", "examples", "added")
+# A release that knows no lexicon would take its phrases for terms, so it must refuse the catalog.
+_CATALOG_WITH_LEXICON = 2
+_SEGMENTS = ("terms", "examples", "phrases", "added")
 
 Allowed = NDArray[np.bool_] | None
 
@@ -51,10 +55,11 @@ class Index:
     segments: Mapping[str, Segment]
     changes: Changes | None = None
     stored: Mapping[str, Part] = field(default_factory=dict)  # The parts that a folder holds as they are here.
+    glossary: Glossary | None = None  # None if the index was built without a lexicon.
 
     @classmethod
     def open(cls, manifest: Manifest) -> "Index":
-        catalog, _ = manifest.part("catalog").open(_VERSION), manifest.part("terms")
+        catalog, _ = manifest.part("catalog").open(_CATALOG_WITH_LEXICON), manifest.part("terms")
         segments = {
             name: Segment.open(part.open(_VERSION), part.settings)
             for name in _SEGMENTS
@@ -64,18 +69,22 @@ class Index:
         if part := manifest.parts.get("changes"):
             changes = Changes(Catalog.open(part.open(_VERSION)), open_array(part.folder, "retired"))
         weights, parents = open_array(catalog, "weights"), open_array(catalog, "parents")
-        return cls(Catalog.open(catalog), weights, parents, segments, changes, manifest.parts)
+        glossary = Glossary.open(part.open(_VERSION)) if (part := manifest.parts.get("glossary")) else None
+        return cls(Catalog.open(catalog), weights, parents, segments, changes, manifest.parts, glossary)
 
     def save(self, writer: Writer) -> None:
         def write(name: str, settings: Mapping[str, Any], save: Callable[[Path], None], **arrays: NDArray[Any]) -> None:
             if not (name in self.stored and writer.keep(self.stored[name])):
-                with writer.part(name, _VERSION, settings) as folder:
+                version = _CATALOG_WITH_LEXICON if name == "catalog" and self.glossary else _VERSION
+                with writer.part(name, version, settings) as folder:
                     save(folder)
                     save_arrays(folder, arrays)
 
         write("catalog", {}, self.catalog.save, weights=self.weights, parents=self.parents)
         for name, segment in self.segments.items():
             write(name, segment.settings, segment.save)
+        if self.glossary:
+            write("glossary", {}, self.glossary.save)
         if self.changes:
             write("changes", {}, self.changes.catalog.save, retired=self.changes.retired)
 
@@ -114,8 +123,8 @@ class Index:
     @cached_property
     def example_counts(self) -> NDArray[np.float64]:
         """How many examples each concept has."""
-        start = len(self.segments["terms"])
-        return np.bincount(self.traits.concepts[start:], self.traits.votes[start:], len(self.parents)).astype(float)
+        own = self.traits.sources == Source.EXAMPLE
+        return np.bincount(self.traits.concepts[own], self.traits.votes[own], len(self.parents)).astype(float)
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -124,11 +133,11 @@ class Index:
         return dict(zip(SOURCES, np.bincount(live, minlength=len(SOURCES)).tolist(), strict=True))
 
     def narrows(self, sources: frozenset[str]) -> bool:
-        """Whether searching only these sources leaves out some entries."""
+        """Whether searching only these sources leaves out some entries, or the glossary."""
         present = {source for source, count in self.counts.items() if count}
         if not present & sources:
             raise RetrieverError(f"This index has no {' or '.join(sorted(sources))} entries. Change --sources.")
-        return not present <= sources
+        return not present <= sources or bool(self.glossary and "lexicon" not in sources)
 
     def allowed(self, sources: frozenset[str] = frozenset(SOURCES)) -> Allowed:
         """Which rows are in use and come from `sources`, or None if all do."""
@@ -151,6 +160,13 @@ class Index:
         # Summed row by row: a matrix product may give two equal vectors different scores, and so break their tie.
         cosines: NDArray[np.float64] = (self.gather(lambda s: s.vectors, rows) * query).sum(axis=1, dtype=np.float64)
         return cosines
+
+    def has_unknown(self, meanings: csr_array) -> NDArray[np.bool_]:
+        """Whether each text has a meaning that no entry has."""
+        unknown, buckets = np.ones(meanings.nnz, dtype=bool), meanings.indices
+        for own in (segment.meanings for segment in self.segments.values()):
+            unknown &= own is None or own.postings.indptr[buckets] == own.postings.indptr[buckets + 1]
+        return np.bincount(meanings.tocoo().row, unknown, meanings.shape[0]) > 0
 
     def entries(self, rows: Iterable[int]) -> dict[int, Entry]:
         rows = list(rows)

@@ -1,7 +1,7 @@
 """A run of entries with all that search needs of them. It never changes once made."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from retriever.encoders.encoder import Vectors
 from retriever.index.arrays import open_array, open_sparse, save_arrays
 from retriever.index.entries import SOURCES, Entry
 from retriever.index.exact import Rows, exact_shortlist
+from retriever.index.glossary import Glossary
 from retriever.index.lexical import lexical_shortlist, postings_of
 from retriever.index.scratch import Scratch
 from retriever.index.spelling import BUCKETS, DENSE, Spelling, Weights
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from retriever.index.ann import Ann
 
 _FEW_BARRED = 0.99
+# A text has few meanings, and the common ones among them still tell near twins apart.
+_MEANINGS_READ = 10_000
 _UNTUNED = {"rescored": 128}  # For a folder whose ANN settings hold only the layout and the probes.
 
 
@@ -50,14 +53,28 @@ class Traits:
 
 
 @dataclass(frozen=True)
+class Meanings:
+    """A sparse unit vector of the meanings in each entry, and the transpose of those vectors, for search."""
+
+    vectors: csr_array
+    postings: csr_array
+
+    @classmethod
+    def open(cls, folder: Path, rows: int) -> "Meanings":
+        vectors = open_sparse(folder, "meanings", (rows, BUCKETS))
+        return cls(vectors, open_sparse(folder, "meaning_postings", (BUCKETS, rows)))
+
+
+@dataclass(frozen=True)
 class Segment:
-    """The vectors and spelling of the terms, of the examples, or of the examples that were added later."""
+    """The vectors and spelling of one kind of entry: terms, examples, phrases, or examples that were added later."""
 
     traits: Traits
     vectors: Vectors
     spelling: Spelling
     postings: csr_array  # The trigrams of `spelling`, transposed.
     ann: "Ann | None" = None
+    meanings: Meanings | None = None  # Only in an index with a glossary.
 
     @classmethod
     def build(
@@ -66,9 +83,16 @@ class Segment:
         spelling = Spelling.of_many([entry.folded for entry in entries], weights, scratch)
         return cls(Traits.of(entries, places), vectors, spelling, postings_of(spelling.grams, scratch))
 
+    def with_meanings(self, entries: Sequence[Entry], glossary: Glossary | None) -> "Segment":
+        """The segment with the meanings that the glossary, if there is one, finds in its entries."""
+        if glossary is None:
+            return self
+        vectors = glossary.vectors(glossary.meaning_of_entry(entry.text) for entry in entries)
+        return replace(self, meanings=Meanings(vectors, vectors.T.tocsr()))
+
     @property
     def settings(self) -> dict[str, Any]:
-        return {"ann": self.ann.settings} if self.ann else {}
+        return ({"ann": self.ann.settings} if self.ann else {}) | ({"meanings": True} if self.meanings else {})
 
     @classmethod
     def open(cls, folder: Path, settings: Mapping[str, Any]) -> "Segment":
@@ -85,11 +109,14 @@ class Segment:
             Spelling(grams, *(open_array(folder, name) for name in DENSE)),
             open_sparse(folder, "postings", (BUCKETS, len(vectors))),
             ann,
+            Meanings.open(folder, len(vectors)) if "meanings" in settings else None,
         )
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, {**vars(self.traits), **vars(self.spelling)})
         save_arrays(folder, {"vectors": self.vectors, "postings": self.postings})
+        if self.meanings:
+            save_arrays(folder, {"meanings": self.meanings.vectors, "meaning_postings": self.meanings.postings})
         if self.ann:
             self.ann.save(folder)
 
@@ -107,6 +134,11 @@ class Segment:
 
     def spelled_alike(self, grams: csr_array, size: int, allowed: NDArray[np.bool_] | None) -> Rows:
         return lexical_shortlist(self.spelling.grams, self.postings, grams, size, allowed)
+
+    def meant_alike(self, meanings: csr_array, size: int, allowed: NDArray[np.bool_] | None) -> Rows:
+        if self.meanings is None:
+            return np.full((meanings.shape[0], size), -1)
+        return lexical_shortlist(self.meanings.vectors, self.meanings.postings, meanings, size, allowed, _MEANINGS_READ)
 
     def __len__(self) -> int:
         return len(self.vectors)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from retriever.errors import RetrieverError
 from retriever.index.entries import Entry
 from retriever.index.exact import Rows
+from retriever.index.glossary import Glossary
 from retriever.index.index import Allowed, Index
 
 
@@ -22,17 +23,18 @@ class View:
     # Queries by rows: the votes that each must not see. This lets an index answer its own examples as if they were new.
     hidden: csr_array | None = None
     permitted: Allowed = None  # The rows of the concepts that may be answers, whatever their source.
+    glossary: Glossary | None = None  # The index's own, unless --sources leaves the lexicon out.
 
     @classmethod
     def of(cls, index: Index, sources: frozenset[str], concepts: Allowed) -> "View":
         """The entries of these sources. `concepts` says of each concept whether it may be an answer."""
-        allowed = index.allowed(sources)
+        allowed, glossary = index.allowed(sources), index.glossary if "lexicon" in sources else None
         if concepts is None:
-            return cls(index, allowed)
+            return cls(index, allowed, glossary=glossary)
         permitted = concepts[index.traits.concepts] & (index.traits.votes > 0)
         if not (allowed := permitted if allowed is None else permitted & allowed).any():
             raise RetrieverError("The concepts that are left have no entries of these --sources.")
-        return cls(index, allowed, permitted=permitted)
+        return cls(index, allowed, permitted=permitted, glossary=glossary)
 
     @classmethod
     def hiding(cls, index: Index, hidden: Sequence[Mapping[int, int]]) -> "View":
@@ -40,7 +42,8 @@ class View:
         owners = np.repeat(np.arange(len(hidden)), [len(own) for own in hidden])
         rows = np.array([row for own in hidden for row in own], dtype=np.int64)
         votes = np.array([votes for own in hidden for votes in own.values()], dtype=np.int32)
-        return cls(index, index.allowed(), csr_array((votes, (owners, rows)), shape=(len(hidden), len(index))))
+        unseen = csr_array((votes, (owners, rows)), shape=(len(hidden), len(index)))
+        return cls(index, index.allowed(), unseen, glossary=index.glossary)
 
     def of_all_sources(self) -> "View":
         """The same view, whatever --sources says."""

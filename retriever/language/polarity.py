@@ -53,10 +53,11 @@ _SPELLED = (
     "xiii",
 )
 _VALUES = {word: str(value) for value, words in enumerate(_SPELLED, 1) for word in words.split()}
-_COUNTERS = ("type", "grade", "stage", "class", "factor", "group", "vitamin", "hepatitis", "influenza", "ophilia")
+# Words after which a letter or a numeral names a kind.
+COUNTERS = ("type", "grade", "stage", "class", "factor", "group", "vitamin", "hepatitis", "influenza", "ophilia")
 # A letter or "one" counts only after a word that it sorts ("vitamin k"), and "v" and "x" also at the end.
 _NUMBER = re.compile(
-    rf"\d+(?:\.\d+)?(?:[abc]\b)?|(?:{'|'.join(f'(?<={word} )' for word in _COUNTERS)})(?:[a-z]|i[abc]|one)\b"
+    rf"\d+(?:\.\d+)?(?:[abc]\b)?|(?:{'|'.join(f'(?<={word} )' for word in COUNTERS)})(?:[a-z]|i[abc]|one)\b"
     rf"|\b(?:{'|'.join(word for word in _VALUES if word not in ('i', 'v', 'x', 'one'))})\b"
     r"|\b(?:ii|iii|iv)[abc]\b|(?<= )[vx]$"
 )

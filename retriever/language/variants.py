@@ -1,8 +1,13 @@
-"""Variants of a text that keep its meaning: a typo, another word order, another ending."""
+"""Variants of a text that keep its meaning: a typo, another word order, another ending, words around it."""
 
 from random import Random
 
 _ENDINGS = ("s", "s", "s", "es", "ed", "al", "ic", "ing", "", "y", "ies")
+_BEFORE = (
+    *("mild", "slight", "some", "a bit of", "moderate", "severe", "bad", "awful", "terrible", "intense", "extreme"),
+    *("constant", "occasional", "ongoing", "sudden", "unexplained", "marked", "worsening", "episodes of", "still"),
+)
+_AFTER = ("all the time", "every day", "at times", "for weeks", "again", "lately", "on and off", "since starting it")
 
 
 def vary(text: str, random: Random) -> str:
@@ -22,3 +27,9 @@ def vary(text: str, random: Random) -> str:
     elif len(word) > 3 and word.isalpha():
         words[at] = word[: len(word) - random.randint(0, 2)] + random.choice(_ENDINGS)
     return " ".join(words)
+
+
+def embellish(text: str, random: Random) -> str:
+    """The text with words of degree or time around it, as people write it in earnest."""
+    before, after = random.choice(_BEFORE), random.choice(_AFTER)
+    return random.choice((f"{before} {text}", f"{before} {text}", f"{text} {after}", f"{before} {text} {after}"))

@@ -49,7 +49,7 @@ class Curve:
             return float(value), (expit(logits) - right) @ table + pull
 
         best = minimize(loss, start, jac=True, method="L-BFGS-B").x
-        return cls(dict(zip(signals, best.round(4).tolist(), strict=True)))
+        return cls({name: weight for name, weight in zip(signals, best.round(4).tolist(), strict=True) if weight})
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from retriever.index.entries import Entry
 from retriever.index.exact import Rows
@@ -21,11 +22,14 @@ class Readings:
     """A batch of texts in the forms that the later stages need. All but `view` have an element for each text."""
 
     view: View
-    texts: Sequence[str]  # What is searched for: the folded text or, if that is a code, its term's folded name.
+    given: Sequence[str]  # The folded text or, if that is a code, its term's folded name.
+    texts: Sequence[str]  # What is searched for: the same with any abbreviations spelled out.
     is_code: Sequence[bool]
     capitals: NDArray[np.bool_]  # Whether the text was written as an abbreviation.
     spelling: Spelling
-    exact: Sequence[dict[int, Entry]]  # The entries that have the very same text, by row.
+    exact: Sequence[dict[int, Entry]]  # The entries that have the given text, by row.
+    meanings: csr_array | None  # A sparse unit vector of the text's meanings, if the view has a glossary.
+    ambiguous: Sequence[bool]  # Whether the text rests on an abbreviation that has several senses.
 
 
 @dataclass(frozen=True)
@@ -41,4 +45,5 @@ class Candidates:
     votes: NDArray[np.int32]
     dense: Similarities  # The cosine of the entry's vector and the text's.
     lexical: Similarities  # The cosine of their character trigrams.
+    meaning: Similarities  # The cosine of their words' meanings, or 0 without a glossary.
     exact: NDArray[np.bool_]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import OSA
+from scipy.sparse import csr_array
 
 from retriever.index.entries import Source
 from retriever.index.exact import Rows
@@ -18,6 +19,7 @@ from retriever.language.polarity import numbers_in, opposed
 from retriever.ranking.candidates import CANDIDATES, Candidates, Readings
 
 _CHECKED_FOR_TYPOS = 6
+_SAME = 0.999  # The cosine of two equal sets of meanings, less rounding.
 _ARRAYS = ("concepts", "rows", "tiers", "authority")
 
 Values = NDArray[Any]
@@ -29,8 +31,8 @@ class Features:
 
     concepts: Rows  # -1 fills the places for which there is no candidate.
     rows: Rows  # The candidate's best entry.
-    tiers: Rows  # 2: an entry has the very text; 1: it has, but one of the two is an abbreviation; 0: none has.
-    authority: Rows  # Of the best entry: lowest for a name; then an exact synonym, another synonym, an example.
+    tiers: Rows  # 2: a term or example has the text; 1: it has, but one of the two is an abbreviation; 0: none has.
+    authority: Rows  # That of the best entry, lowest for a name. See `Entry.authority`.
     values: dict[str, Values]  # By the feature's name.
 
     @classmethod
@@ -83,7 +85,10 @@ def extract_features(readings: Readings, found: Candidates) -> Features:
     features |= _typos(index, readings, found, groups)
     features["typo_distance"] = features["one_typo"] * (1 - features["dense"])
     features |= _hierarchy(index, found.concepts, features["dense"])
-    tiers = groups.max(found.exact * (1 + same_case)).astype(np.int64)
+    if readings.meanings is not None:
+        features |= _lexicon(index, readings.meanings, found, groups, features)
+        features["broader_phrase"] = index.traits.loose[best] & (index.traits.sources[best] == Source.LEXICON)
+    tiers = groups.max(found.exact * (1 + same_case), sources != Source.LEXICON).astype(np.int64)
     features |= {
         "exact": tiers > 0,
         "loose_synonym": index.traits.loose[best],
@@ -140,6 +145,27 @@ def _examples(
         mass = groups.sum(np.sqrt(votes) * np.exp(gaps / softness))
         features[name] = mass / (1 + mass.sum(axis=1, keepdims=True))
     return features
+
+
+def _lexicon(
+    index: Index, meanings: csr_array, found: Candidates, groups: _Groups, others: dict[str, Values]
+) -> dict[str, Values]:
+    """How many of the candidate's phrases are near the text, and how far its entries' words mean what the text's do."""
+    sources = index.traits.sources[found.rows]
+    best, term = groups.max(found.meaning), groups.max(found.meaning, sources <= Source.SYNONYM)
+    gaps = found.dense - groups.spread(others["dense"].max(axis=1, keepdims=True))
+    mass = groups.sum((sources == Source.LEXICON) * np.exp(gaps / 0.1))
+    return {
+        "meaning": best,
+        "meaning_term": term - best,
+        "meaning_example": groups.max(found.meaning, sources == Source.EXAMPLE, best) - best,
+        "same_meaning": best > _SAME,
+        "same_meaning_term": term > _SAME,
+        "exact_phrase": groups.max(found.exact, sources == Source.LEXICON),
+        "phrase_vote": mass / (1 + mass.sum(axis=1, keepdims=True)),
+        # "Hips hurt" is one letter from "lips hurt", but has no word that looks like a slip.
+        "typo_in_unknown_word": others["one_typo"] * index.has_unknown(meanings)[:, None],
+    }
 
 
 def _words(index: Index, readings: Readings, best: Rows, term: Rows) -> dict[str, Values]:

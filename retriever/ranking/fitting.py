@@ -17,7 +17,6 @@ from retriever.ranking.model import Floats, Model
 _FOLDS = 5
 # Texts of concepts with no other example are few, and left alone the ranker would give them up.
 _UNSEEN_WEIGHT = 3.0
-_BACK_OFF_WEIGHT = 0.5
 _EXAMPLES_STIFFNESS = 10.0
 
 
@@ -49,8 +48,8 @@ class FeatureSet:
 
 
 def fit_to_ontology(prior: Model, terms: FeatureSet, names: Sequence[str], stiffness: float) -> Model:
-    """Fit the weights of the named features to an ontology's own held-out terms."""
-    counts = np.array([_BACK_OFF_WEIGHT if query.backs_off else 1.0 for query in terms.queries])
+    """Fit the weights of the named features to an index's own held-out terms and phrases."""
+    counts = np.array([query.weight for query in terms.queries])
     return prior.fitted(terms.features, terms.right, counts, names, stiffness)
 
 

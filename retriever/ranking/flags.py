@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
-from retriever.index.entries import Entry
+from retriever.index.entries import BROADER, Entry
 from retriever.language.composites import lists_findings
 from retriever.language.folding import fold
 from retriever.language.negation import is_negated
@@ -31,6 +31,7 @@ class Match:
 def flags_of(match: Match) -> tuple[str, ...]:
     """The flags that come from comparing a text with its answer, and the matched entry with others of that text."""
     raised = _wording(match) | _rivals(match)
+    raised["broader_concept"] = match.entry.source == "lexicon" and match.entry.scope == BROADER
     return tuple(flag for flag, holds in raised.items() if holds)
 
 
@@ -38,18 +39,23 @@ def _wording(match: Match) -> dict[str, bool]:
     text, entry, concept = match.text, match.entry, match.concept
     own = [other for other in match.namesakes if other.concept_id == concept.id] if text == entry.folded else []
     abbreviation = {"abbreviation": match.case_differs and not any(other.votes for other in own)}
-    # A term is taken at its word. An example may be a slip, or one of the findings of its text.
-    if any(other.source != "example" for other in own):
+    # A term or a phrase is taken at its word. An example may be a slip, or one of the findings of its text.
+    if any(other.is_term or _is_phrase(other) for other in own):
         return abbreviation
-    terms = _terms(concept)
+    terms, phrase = _terms(concept), [entry.folded] if _is_phrase(entry) else []
     return {
         "negation": is_negated(text, entry.folded, terms),
         "opposite": opposes(text, entry.folded)
         or (entry.source != "name" and opposes(text, terms[0]))
         or (narrows(text, entry.folded) and narrows(text, terms[0])),
-        "several_findings": match.two_terms or lists_findings(text, terms),
+        "several_findings": match.two_terms or lists_findings(text, [*terms, *phrase]),
         **abbreviation,
     }
+
+
+def _is_phrase(entry: Entry) -> bool:
+    """Whether the entry is the lexicon's wording for its very concept."""
+    return entry.source == "lexicon" and entry.scope == "exact"
 
 
 @lru_cache(maxsize=4096)
@@ -60,11 +66,12 @@ def _terms(concept: Concept) -> tuple[str, ...]:
 def _rivals(match: Match) -> dict[str, bool]:
     if len(match.namesakes) == 1:
         return {}
-    named = {entry.concept_id for entry in match.namesakes if not entry.votes}
+    named = {entry.concept_id for entry in match.namesakes if entry.is_term}
+    phrased = {entry.concept_id for entry in match.namesakes if _is_phrase(entry)}
     votes = Counter({entry.concept_id: entry.votes for entry in match.namesakes if entry.votes})
     enough = _AGREEMENT * votes.total()
     return {
-        "shared_name": len(named) > 1,
+        "shared_name": len(named) > 1 or (len(phrased) > 1 and not votes),
         "examples_disagree": len(votes) > 1 and votes[match.concept.id] < enough,
         "examples_contradict_term": bool(named and votes)
         and (match.concept.id not in named or sum(votes[concept_id] for concept_id in named) < enough),

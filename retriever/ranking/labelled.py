@@ -12,13 +12,24 @@ from retriever.datasets.coding import Coded
 from retriever.index.entries import Source
 from retriever.index.index import Index
 from retriever.language.folding import fold, short_digest
-from retriever.language.variants import vary
+from retriever.language.variants import embellish, vary
 from retriever.ontology.ontology import Ontology
 from retriever.runtime.messages import counted
 
 # Enough to fit a few dozen weights and to set a threshold. More would only cost time.
 ENOUGH_QUERIES = 6000
 _MOST_SYNONYMS = 1000
+_PHRASES_FOR_A_STRANGER = 50
+_OTHERS_FOR_A_STRANGER = 6
+_MOST_PHRASES = 500  # For each of these kinds of query: what is hidden, how the phrase is reworded, and its weight.
+_PHRASE_QUERIES = (
+    ("itself", None, 1.0),
+    ("phrases", None, 0.6),
+    ("concept", None, 0.3),
+    ("itself", embellish, 0.5),
+    ("nothing", embellish, 0.5),
+    ("nothing", vary, 0.25),
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class LabelledQuery:
     group: str  # Its document. Queries of one group are held out together.
     rows: int = 1  # How often its document has it.
     hidden: Mapping[int, int] = field(default_factory=dict)  # The votes that it must not see, by row.
-    backs_off: bool = False  # Its own concept is hidden, and the parents are right.
+    weight: float = 1.0  # How much it counts in fitting, if it was made from the index's own entries.
 
 
 def group_of(coded: Coded) -> str:
@@ -82,16 +93,14 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
     same = index.entries_with_texts([entries[row].folded for row in synonyms], None)
     ends = [*index.names[1:].tolist(), len(terms.sources)]
 
-    def ask(row: int, gold: Iterable[int], hidden: Iterable[int], backs_off: bool = False) -> LabelledQuery:
+    def ask(row: int, gold: Iterable[int], hidden: Iterable[int], weight: float = 1.0) -> LabelledQuery:
         votes = {other: int(index.traits.votes[other]) for other in hidden}
-        return LabelledQuery(
-            entries[row].text, frozenset(map(int, gold)), str(terms.concepts[row]), 1, votes, backs_off
-        )
+        return LabelledQuery(entries[row].text, frozenset(map(int, gold)), str(terms.concepts[row]), 1, votes, weight)
 
     return [
         *(ask(row, terms.concepts[[row]], same[entries[row].folded]) for row in synonyms),
         *(
-            ask(row, set(index.parents[terms.concepts[row]]) - {-1}, range(row, ends[terms.concepts[row]]), True)
+            ask(row, set(index.parents[terms.concepts[row]]) - {-1}, range(row, ends[terms.concepts[row]]), 0.5)
             for row in children
         ),
         *(ask(row, terms.concepts[[row]], ()) for row in plain[::3]),
@@ -100,6 +109,43 @@ def from_ontology(index: Index, unseen: Collection[str] | None, most: int = _MOS
             for row in (*plain[1::3], *plain[2::3])
         ),
     ]
+
+
+def from_lexicon(index: Index, unseen: Collection[str] | None, most: int = _MOST_PHRASES) -> list[LabelledQuery]:
+    """Queries made of the lexicon's phrases. `unseen` limits the phrases to those with these digests.
+
+    Hiding only the phrase itself would teach that a concept with phrases always wins. So others are asked with all of
+    their concept's phrases hidden, as if it had no link, and others with the whole concept hidden, as if the ontology
+    lacked it. The rest have a typo or further words, as real texts do.
+    """
+    traits, random = index.traits, Random(0)
+    phrases = np.flatnonzero((traits.sources == Source.LEXICON) & ~traits.loose & ~traits.abbreviations).tolist()
+    if unseen is not None:
+        phrases = [row for row, text in index.texts(phrases).items() if short_digest(text) in unseen]
+    order = np.argsort(traits.concepts, kind="stable")
+    bounds = np.searchsorted(traits.concepts[order], np.arange(len(index.parents) + 1))
+    queries = []
+    for hiding, reword, weight in _PHRASE_QUERIES:
+        for row, entry in index.entries(random.sample(phrases, min(most, len(phrases)))).items():
+            concept = int(traits.concepts[row])
+            own = order[bounds[concept] : bounds[concept + 1]]
+            by_kind = {"nothing": own[:0], "itself": own[own == row], "concept": own}
+            hidden = by_kind.get(hiding, own[traits.sources[own] == Source.LEXICON])
+            gold = set(index.parents[concept].tolist()) - {-1} if hiding == "concept" else {concept}
+            text = reword(entry.folded, random) if reword else entry.text
+            votes = dict(zip(hidden.tolist(), traits.votes[hidden].tolist(), strict=True))
+            queries.append(LabelledQuery(text, frozenset(gold), str(concept), 1, votes, weight))
+    return queries
+
+
+def from_strangers(phrases: Sequence[str], others: int) -> list[LabelledQuery]:
+    """Queries that no concept answers, from a sample of the phrases for which the ontology has none.
+
+    A small ontology has many of these, which keep it from taking every medical text for one of its own. They
+    stay few beside the `others`, the number of queries that have an answer.
+    """
+    count = min(_MOST_PHRASES, len(phrases) // _PHRASES_FOR_A_STRANGER, others // _OTHERS_FOR_A_STRANGER)
+    return [LabelledQuery(text, frozenset(), text) for text in Random(0).sample(phrases, count)]
 
 
 def thinned(queries: Sequence[LabelledQuery]) -> list[LabelledQuery]:

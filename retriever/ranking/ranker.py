@@ -18,6 +18,10 @@ PART = "ranker"
 _VERSION = 1
 _FILE = "ranker.json"
 DEFAULTS = Path(__file__).with_name("default_weights.json")
+LEXICON_DEFAULTS = Path(__file__).with_name("lexicon_weights.json")
+# Held-out phrases are tidier than real texts, and no coder ever disagrees with them. These two settings allow for that.
+_CAUTIOUS = Curve({"odds": 0.75})
+_AGREEMENT = {"own": 0.94, "lexicon": 0.87}
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,14 @@ class Ranker:
     record: Record | None = None
     # What the weights were "fitted" on and what the confidence was "calibrated" on, in words.
     basis: Mapping[str, str] = field(default_factory=dict)
+    # Until coded texts say better: how often coders agree with an answer that is right by the entries, by their source.
+    agreement: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def open(cls, part: Part) -> "Ranker":
         body = json.loads((part.open(_VERSION) / _FILE).read_bytes())
         record = Record(**body["record"]) if body["record"] else None
-        return cls(Model(**body["model"]), Curve(**body["curve"]), record, body["basis"])
+        return cls(Model(**body["model"]), Curve(**body["curve"]), record, body["basis"], body.get("agreement", {}))
 
     def save(self, writer: Writer) -> None:
         with writer.part(PART, _VERSION, {}) as folder:
@@ -51,10 +57,14 @@ UNCALIBRATED = Ranker(Model({}, 0.0), basis={"fitted": "nothing: the head ranks"
 
 
 @cache
-def default_ranker() -> Ranker:
-    """The ranker that fitting starts from. `benchmarks/default_weights.py` fits its weights on HPO."""
+def default_ranker(*, lexicon: bool = False) -> Ranker:
+    """The ranker that fitting starts from, for an index with or without a lexicon.
+
+    `benchmarks/default_weights.py` fits its weights on HPO and the built-in lexicon.
+    """
     basis = {"fitted": "nothing of this index: the default weights, from HPO", "calibrated": "nothing"}
-    return Ranker(Model(**json.loads(DEFAULTS.read_bytes())), basis=basis)
+    model = Model(**json.loads((LEXICON_DEFAULTS if lexicon else DEFAULTS).read_bytes()))
+    return Ranker(model, _CAUTIOUS, basis=basis, agreement=_AGREEMENT) if lexicon else Ranker(model, basis=basis)
 
 
 def order_candidates(features: Features, probabilities: Floats) -> Rows:

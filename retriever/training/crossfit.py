@@ -20,7 +20,7 @@ from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.encoders.encoder import Encoder
 from retriever.engine.fitting import collect_features
-from retriever.index.entries import example_entries, term_entries
+from retriever.index.building import entries_of
 from retriever.index.exact import exact_shortlist
 from retriever.index.index import Index
 from retriever.index.search import QUERIES_AT_ONCE
@@ -70,8 +70,8 @@ class CrossFit:
     @cached_property
     def _texts(self) -> list[str]:
         """The folded text of each of the index's entries, in order."""
-        ontology = self.job.ontology
-        return [e.folded for e in (*term_entries(ontology), *example_entries(ontology.__getitem__, self.job.coded))]
+        groups = entries_of(self.job.ontology, self.job.coded, self.job.lexicon)
+        return [entry.folded for entries in groups.values() for entry in entries]
 
     def train(
         self, objective: ContrastiveObjective, hardware: Hardware, before: Tensors, ran: Mapping[str, Any]

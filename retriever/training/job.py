@@ -6,7 +6,7 @@ examples.
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from retriever.encoders.resolve import find_encoder
 from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
 from retriever.heads.resolve import find_generator
+from retriever.index.linking import LexiconChoice, LinkedLexicon, link_lexicon
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data
@@ -41,7 +42,7 @@ def loop_settings(recipe: Recipe, stage: str) -> LoopSettings:
         "epochs": recipe.epochs(stage),
         "blend": getattr(recipe, f"{stage}_blend"),
     }
-    return LoopSettings(**{field.name: values[field.name] for field in fields(LoopSettings)})
+    return LoopSettings(**{each.name: values[each.name] for each in fields(LoopSettings)})
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Job:
     start: StoredModel
     recipe: Recipe
     strategy: str | None = None
+    lexicons: LexiconChoice = field(default_factory=LexiconChoice)
 
     def __post_init__(self) -> None:
         if self.extra_ontologies and self.recipe.head != "contrastive":
@@ -69,12 +71,18 @@ class Job:
         return code_examples(self.examples, Labels(self.ontology)) if self.examples else []
 
     @cached_property
+    def lexicon(self) -> LinkedLexicon | None:
+        """The lexicon as it is linked to the main ontology."""
+        return link_lexicon(self.ontology, self.lexicons.allowing_builtin(self.recipe.builtin_lexicon))
+
+    @cached_property
     def ontologies(self) -> list[Ontology]:
-        """The main ontology and the extra ones, without duplicates."""
+        """What OP learns from: the main ontology with the lexicon's phrases as synonyms, and the extra ones."""
         distinct: dict[object, Ontology] = {}
         for ontology in (self.ontology, *self.extra_ontologies):
             distinct.setdefault(ontology.origin.sha256 or id(ontology), ontology)
-        return list(distinct.values())
+        main, *extra = distinct.values()
+        return [self.lexicon.as_synonyms_of(main) if self.lexicon else main, *extra]
 
     @cached_property
     def stages(self) -> list[str]:
@@ -108,6 +116,7 @@ class Job:
             "model": self.start.fingerprint,
             "strategy": self.stages,
             **self.recipe.settings(self.stages),
+            **({"lexicon": self.lexicon.about["digest"]} if self.lexicon else {}),
         }
 
     def split(self) -> list[StageData]:
@@ -127,6 +136,7 @@ class Job:
         return {
             "ontologies": [asdict(o.origin) for o in used],
             "examples": digests(self.examples) if stage == "ft" else [],
+            **({"lexicon": self.lexicon.about} if self.lexicon and stage == "op" else {}),
         }
 
     @property

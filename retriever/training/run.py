@@ -136,7 +136,7 @@ class _Run:
         with writing(folder, {}, overwrite=True) as writer:
             self._head.save(writer, {"name": name, "warnings": []}, report.files(history, state.records))
         stored = StoredModel.of(read_manifest(folder))
-        inputs = Inputs(job.ontology, job.examples, job.coded, stored, options.search, options.device)
+        inputs = Inputs(job.ontology, job.examples, job.coded, job.lexicon, stored, options.search, options.device)
         if stored.head:
             bundle = build_with_head(inputs, stored.head, partial(self._held_out, last=last))
         else:

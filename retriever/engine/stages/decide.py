@@ -28,9 +28,9 @@ def decide(
     flags: Sequence[Flags],
     threshold: float | None,
 ) -> list[Result]:
-    """The results, with their `text` still empty. With no `threshold`, only an exact match of a term can be `auto`."""
+    """The results, with their `text` still empty. With no `threshold`, only an exact term or example can be `auto`."""
     results = []
-    for text, vector, each, confidence, own in zip(readings.texts, vectors, scored, confidences, flags, strict=True):
+    for text, vector, each, confidence, own in zip(readings.given, vectors, scored, confidences, flags, strict=True):
         if not each.hits:
             results.append(Result(text="", matched_text=each.written, flags=own))
             continue
@@ -66,7 +66,8 @@ def _decision(text: str, scored: Scored, confidence: float | None, flags: Flags,
     least = _HOPELESS if scored.best_cosine >= _NEAR else _GUESS
     if scored.all_wrong >= _ALL_WRONG and confidence < least and not exact and not scored.misspelt:
         return "no_match"
-    sure = any(entry.scope == "exact" for entry in exact) if threshold is None else confidence >= threshold
+    vouched = any(entry.scope == "exact" and entry.source != "lexicon" for entry in exact)
+    sure = vouched if threshold is None else confidence >= threshold
     return "auto" if sure and not flags else "review"
 
 

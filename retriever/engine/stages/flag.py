@@ -1,6 +1,7 @@
 """Flag: name each reason why an answer must not be coded without a look. docs/confidence.md lists the flags."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from retriever.encoders.encoder import TextEncoder
 from retriever.engine.details import terminology_flags
@@ -26,7 +27,8 @@ def flag(readings: Readings, scored: Sequence[Scored], encoder: TextEncoder, hea
 def _of_texts(
     readings: Readings, scored: Sequence[Scored], encoder: TextEncoder, head: Scorer | None
 ) -> Iterator[Flags]:
-    for text, is_code, barred, each in zip(readings.texts, readings.is_code, _barred(readings), scored, strict=True):
+    facts = readings.texts, readings.is_code, readings.ambiguous, _barred(readings)
+    for each, text, is_code, ambiguous, barred in zip(scored, *facts, strict=True):
         # What the encoder cannot read does not matter if the answer has the very text.
         inexact = not is_code and text != (each.hits[0].entry.folded if each.hits else fold(each.written))
         raised = {
@@ -34,6 +36,7 @@ def _of_texts(
             "unknown_characters": inexact and not (text.isascii() or encoder.can_read(text)),
             "truncated": inexact and (encoder.cuts(text) or bool(head and head.cuts(text))),
             "outside_restriction": barred,
+            "ambiguous_abbreviation": ambiguous,
         }
         yield tuple(name for name, holds in raised.items() if holds)
 
@@ -42,14 +45,17 @@ def _of_answers(readings: Readings, scored: Sequence[Scored], head: Scorer | Non
     view, index = readings.view, readings.view.index
     # A rival counts even if its source is not searched.
     namesakes = view.of_all_sources().entries([each.hits[0].entry.folded if each.hits else "" for each in scored])
-    facts = readings.texts, readings.capitals.tolist(), namesakes, _are_two_terms(index, readings.texts)
-    for each, text, capitals, same, two_terms in zip(scored, *facts, strict=True):
+    facts = readings.given, readings.texts, readings.capitals.tolist(), namesakes, _are_two_terms(index, readings.texts)
+    for each, given, text, capitals, same, two_terms in zip(scored, *facts, strict=True):
         if not each.hits:
             yield (NOT_A_CONCEPT,)
             continue
         best = each.hits[0]
         concept, case_differs = index.catalog.concept(best.concept_id), index.traits.abbreviations[best.row] > capitals
-        flags = flags_of(Match(text, concept, best.entry, same.values(), bool(case_differs), two_terms))
+        match = Match(text, concept, best.entry, same.values(), bool(case_differs), two_terms)
+        flags = flags_of(match)
+        if given != text and "negation" not in flags and "negation" in flags_of(replace(match, text=given)):
+            flags = "negation", *flags  # "-ve" denies, though its sense, "negative", may not.
         # A head gives concepts with one name the same score, which `shared_name` says already.
         tie = ("tie",) if each.tied and not (head and "shared_name" in flags) else ()
         yield *flags, *tie, *terminology_flags(index, concept, best)

@@ -1,4 +1,4 @@
-"""Retrieve: merge what dense, lexical and exact search find into each text's candidate concepts."""
+"""Retrieve: merge what dense, lexical, meaning and exact search find into each text's candidate concepts."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,35 +17,44 @@ from retriever.ranking.candidates import CANDIDATES, Candidates, Readings, Simil
 # How many entries each search takes from each segment.
 _NEAREST = 24
 _SPELLED_ALIKE = 8
+_MEANT_ALIKE = 10
 _SAME_TEXT = 12
 # These many terms are candidates however many examples are nearer, and so are the entries spelled most alike.
 _SURE_TERMS = 6
 _SURE_SPELLINGS = 4
 _LEXICAL_SHARE = 0.3
+_MEANING_SHARE = 0.5
 
 
 def retrieve(readings: Readings, vectors: Vectors) -> Candidates:
     """Each text's candidate concepts, with the entries that were found for them and how similar each is."""
     index, same = readings.view.index, _same_text(readings)
-    found = np.sort(np.hstack([same, _nearest_rows(readings.view, vectors), _spelled_alike(readings)]), axis=1)
+    found = np.sort(
+        np.hstack([same, _nearest_rows(readings.view, vectors), _spelled_alike(readings), _meant_alike(readings)]),
+        axis=1,
+    )
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
     found[readings.view.votes(found) <= 0] = -1
     exact = (found[:, :, None] == same[:, None, :]).any(axis=2) & (found >= 0)
-    dense, lexical = _similarities(readings, vectors, found)
-    concepts, slots = _candidates(index, found, dense, lexical, exact)
+    dense, lexical, meaning = _similarities(readings, vectors, found)
+    concepts, slots = _candidates(index, found, _merit(dense, lexical, meaning, exact), lexical, exact)
 
     # Every candidate is compared by its name too.
     names = np.where(concepts >= 0, index.names[concepts], -1)
     names[(names[:, :, None] == found[:, None, :]).any(axis=2) | (readings.view.votes(names) <= 0)] = -1
-    more_dense, more_lexical = _similarities(readings, vectors, names)
-    rows, dense, lexical = np.hstack([found, names]), np.hstack([dense, more_dense]), np.hstack([lexical, more_lexical])
+    rows = np.hstack([found, names])
+    dense, lexical, meaning = np.concatenate(
+        [(dense, lexical, meaning), _similarities(readings, vectors, names)], axis=2
+    )
     exact = np.hstack([exact, np.zeros(names.shape, dtype=bool)])
     slots = np.hstack([slots, np.broadcast_to(np.arange(CANDIDATES), names.shape)])
 
     kept = (rows >= 0) & (slots < CANDIDATES)
     slots = (slots + CANDIDATES * np.arange(len(rows))[:, None])[kept]
-    order = np.lexsort((rows[kept], -_merit(dense, lexical, exact)[kept], slots))
-    rest: tuple[NDArray[Any], ...] = rows, readings.view.votes(rows), dense, lexical, exact
+    order = np.lexsort(
+        (rows[kept], index.traits.sources[rows[kept]], -_merit(dense, lexical, meaning, exact)[kept], slots)
+    )
+    rest: tuple[NDArray[Any], ...] = rows, readings.view.votes(rows), dense, lexical, meaning, exact
     return Candidates(concepts, slots[order], *(array[kept][order] for array in rest))
 
 
@@ -67,8 +76,16 @@ def _spelled_alike(readings: Readings) -> Rows:
     return _in_each_segment(readings.view, lambda segment, allowed: segment.spelled_alike(grams, size, allowed))
 
 
+def _meant_alike(readings: Readings) -> Rows:
+    if (meanings := readings.meanings) is None:
+        return np.empty((len(readings.texts), 0), dtype=np.int64)
+    return _in_each_segment(
+        readings.view, lambda segment, allowed: segment.meant_alike(meanings, _MEANT_ALIKE, allowed)
+    )
+
+
 def _in_each_segment(view: View, search: Callable[[Segment, Allowed], Rows]) -> Rows:
-    """Terms and examples are searched apart, so that many examples do not crowd out a rare concept's name."""
+    """Terms, examples and phrases are searched apart, so that a rare concept's name is not crowded out."""
     found = [(start, search(segment, within(view.allowed, start, segment))) for start, segment in view.index.spans()]
     return np.hstack([np.where(rows < 0, -1, rows + start) for start, rows in found])
 
@@ -84,13 +101,15 @@ def _nearest(segment: Segment, vectors: Vectors, size: int, allowed: Allowed, ma
     return rows[:, :size]
 
 
-def _similarities(readings: Readings, vectors: Vectors, rows: Rows) -> tuple[Similarities, Similarities]:
-    """The dense and the lexical similarity of each text to each of its rows."""
-    dense, lexical = np.zeros((2, *rows.shape), dtype=np.float32)
+def _similarities(readings: Readings, vectors: Vectors, rows: Rows) -> Similarities:
+    """The dense, the lexical and the meaning similarity of each text to each of its rows."""
+    dense, lexical, meaning = np.zeros((3, *rows.shape), dtype=np.float32)
     for start, segment in readings.view.index.spans():
         inside = (rows >= start) & (rows < start + len(segment))
         owners, own = np.nonzero(inside)[0], rows[inside] - start
         lexical[inside] = segment.spelling.grams[own].multiply(readings.spelling.grams[owners]).sum(axis=1)
+        if readings.meanings is not None and segment.meanings:
+            meaning[inside] = segment.meanings.vectors[own].multiply(readings.meanings[owners]).sum(axis=1)
         bounds = np.searchsorted(owners, np.arange(len(rows) + 1)).tolist()
         dense[inside] = np.concatenate(
             [
@@ -98,16 +117,16 @@ def _similarities(readings: Readings, vectors: Vectors, rows: Rows) -> tuple[Sim
                 for first, last, vector in zip(bounds, bounds[1:], vectors, strict=False)
             ]
         )
-    return np.minimum(dense, 1), lexical
+    return np.stack([np.minimum(dense, 1), lexical, meaning])
 
 
-def _merit(dense: Similarities, lexical: Similarities, exact: NDArray[np.bool_]) -> Similarities:
-    merit: Similarities = dense + _LEXICAL_SHARE * lexical + exact
+def _merit(dense: Similarities, lexical: Similarities, meaning: Similarities, exact: NDArray[np.bool_]) -> Similarities:
+    merit: Similarities = dense + _LEXICAL_SHARE * lexical + _MEANING_SHARE * meaning + exact
     return merit
 
 
 def _candidates(
-    index: Index, rows: Rows, dense: Similarities, lexical: Similarities, exact: NDArray[np.bool_]
+    index: Index, rows: Rows, merit: Similarities, lexical: Similarities, exact: NDArray[np.bool_]
 ) -> tuple[Rows, Rows]:
     """Each query's candidates, and for each of its rows the place of its concept among them."""
 
@@ -116,7 +135,7 @@ def _candidates(
         best: NDArray[np.bool_] = eligible & (scores >= cut)
         return best
 
-    merit, used = _merit(dense, lexical, exact), rows >= 0
+    used = rows >= 0
     terms = used & (rows < len(index.segments["terms"]))
     sure = exact | among_best(merit, terms, _SURE_TERMS) | among_best(lexical, used & (lexical > 0), _SURE_SPELLINGS)
     order = np.argsort(np.where(used, -merit - 4 * sure, np.inf), axis=1, kind="stable")

@@ -10,6 +10,8 @@ const FLAGS = {
   shared_name: "Several concepts have this name.",
   examples_disagree: "This text was coded in different ways before.",
   examples_contradict_term: "Earlier coding disagrees with the ontology's own term.",
+  ambiguous_abbreviation: "An abbreviation in the text has several senses.",
+  broader_concept: "The text says something narrower than this concept.",
   abbreviation: "It matches an abbreviation, but is not written as one.",
   code: "The text was read as a code.",
   tie: "Another concept scores the same.",
