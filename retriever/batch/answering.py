@@ -8,6 +8,7 @@ from retriever.batch.journal import Answers
 from retriever.engine.columns import ResultColumns
 from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
+from retriever.language.context import Context
 
 _KINDS = {"part": int, "score": float, "confidence": float, "flags": list, "rank": int}
 
@@ -22,9 +23,11 @@ class Request:
     def columns(self, engine: Engine) -> ResultColumns:
         return ResultColumns(engine.detail_columns, self.candidates, bool(self.options.get("split_composites")))
 
-    def answer(self, engine: Engine, texts: Sequence[str | None]) -> Answers:
-        columns = self.columns(engine)
-        return [list(columns.rows(result)) for result in engine.normalize(texts, QueryOptions.of(**self.options))]
+    def answer(
+        self, engine: Engine, texts: Sequence[str | None], context: Sequence[Context | None] | None = None
+    ) -> Answers:
+        columns, options = self.columns(engine), QueryOptions.of(**self.options)
+        return [list(columns.rows(result)) for result in engine.normalize(texts, options, context)]
 
 
 def kinds_of(columns: ResultColumns) -> list[type]:

@@ -3,18 +3,19 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from retriever.errors import RetrieverError
+from retriever.language.context import Context, with_context
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
     """A text and its label as given: an id, an alternative or lower-level id, a preferred name or a synonym."""
 
-    text: str
+    text: str  # With its context, if it has any. See `with_context`.
     label: str
     document: str = ""
     # Where it was read, for messages.
@@ -22,7 +23,7 @@ class Example:
     line: int = field(default=0, compare=False)
 
 
-ExampleLike = Example | tuple[str, str] | tuple[str, str, str]
+ExampleLike = Example | tuple[str, str] | tuple[str, str, str] | tuple[str, str, str | None, Context]
 
 
 def as_text(value: object, what: str) -> str:
@@ -35,6 +36,15 @@ def as_text(value: object, what: str) -> str:
     raise RetrieverError(f"{what} must be a string, not {type(value).__name__}. With pandas, read with dtype=str.")
 
 
+def as_context(value: object, what: str) -> Context:
+    """Check that a value maps columns' names to strings. A missing value becomes the empty mapping."""
+    if isinstance(value, Mapping):
+        return {str(name): as_text(cell, f"{what}, {name!r},") for name, cell in value.items()}
+    if _is_missing(value):
+        return {}
+    raise RetrieverError(f'{what} must be a mapping such as {{"fluid": "Urine"}}, not {type(value).__name__}.')
+
+
 def _is_missing(value: object) -> bool:
     return value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>"))
 
@@ -45,14 +55,17 @@ def as_examples(given: Iterable[ExampleLike]) -> list[Example]:
     for number, item in enumerate(given, 1):
         if isinstance(item, Example):
             examples.append(item)
-        elif isinstance(item, tuple | list) and len(item) in (2, 3):
+        elif isinstance(item, tuple | list) and len(item) in (2, 3, 4):
             text = as_text(item[0], f"The text of example {number}")
             label = as_text(item[1], f"The label of example {number}")
-            document = item[-1] if len(item) == 3 else None
+            document, context = (*item[2:], None, None)[:2]
+            text = with_context(text, as_context(context, f"The context of example {number}"))
             document = as_text(None if _is_missing(document) else str(document), "A document")
             examples.append(Example(text, label, document, line=number))
         else:
-            raise RetrieverError(f"Example {number} must be (text, label) or (text, label, document).")
+            raise RetrieverError(
+                f"Example {number} must be (text, label) or (text, label, document), with any context as a fourth item."
+            )
     return examples
 
 

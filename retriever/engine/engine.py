@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from retriever.datasets.coding import code_examples, report
-from retriever.datasets.example import ExampleLike, as_examples, as_text
+from retriever.datasets.example import ExampleLike, as_context, as_examples, as_text
 from retriever.engine.bundle import IndexBundle
 from retriever.engine.fitting import recalibrated
 from retriever.engine.options import QueryOptions
@@ -21,6 +22,7 @@ from retriever.errors import RetrieverError
 from retriever.index import changes
 from retriever.index.index import Allowed
 from retriever.io.store import read_consistently, read_manifest, writing
+from retriever.language.context import Context, with_context
 from retriever.language.folding import fold
 from retriever.ontology.concept import Origin
 from retriever.ontology.labels import Labels
@@ -28,6 +30,7 @@ from retriever.ontology.ontology import Ontology
 from retriever.ontology.restriction import Restriction, permitted
 from retriever.ranking.sample import usable_queries
 from retriever.runtime.limits import MAX_TEXT_CHARACTERS
+from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
 
@@ -74,12 +77,15 @@ class Engine:
         """The columns that this terminology adds to a result."""
         return list(self.bundle.about["details"])
 
-    def normalize(self, texts: Iterable[str | None], options: QueryOptions) -> list[Result]:
-        """A result for each text, in order."""
+    def normalize(
+        self, texts: Iterable[str | None], options: QueryOptions, context: Iterable[Context | None] | None = None
+    ) -> list[Result]:
+        """A result for each text, in order. `context` has a mapping or None for each text."""
         given, bundle = _as_texts(texts), self.bundle
         plan = bundle.plan(options, self._permitted(options.restriction))
-        results = answer(plan, bundle.cache, given)
-        return with_parts(plan, bundle.cache, results) if options.split_composites else results
+        results = answer(plan, bundle.cache, given if context is None else _with_contexts(given, context))
+        results = with_parts(plan, bundle.cache, results) if options.split_composites else results
+        return results if context is None else [replace(r, text=text) for r, text in zip(results, given, strict=True)]
 
     def add_examples(self, examples: Iterable[ExampleLike]) -> int:
         """Add examples, and return how many were new."""
@@ -152,7 +158,16 @@ class Engine:
         return Labels(self.ontology)
 
 
-def _as_texts(texts: Iterable[str | None]) -> Sequence[str]:
+def _with_contexts(texts: Sequence[str], context: Iterable[Context | None]) -> list[str]:
+    if isinstance(context, Mapping | str) or hasattr(context, "columns") or not isinstance(context, Iterable):
+        raise RetrieverError('The context must be a list with a mapping for each text, as in [{"fluid": "Urine"}].')
+    contexts = [as_context(each, f"The context of text {number:,}") for number, each in enumerate(context, 1)]
+    if len(contexts) != len(texts):
+        raise RetrieverError(f"The context has {counted(len(contexts), 'item')} for {counted(len(texts), 'text')}.")
+    return _as_texts(map(with_context, texts, contexts))
+
+
+def _as_texts(texts: Iterable[str | None]) -> list[str]:
     if hasattr(texts, "columns"):
         raise RetrieverError('Give one column of texts, such as table["text"], not a whole table.')
     given = [as_text(text, "A text") for text in ([texts] if isinstance(texts, str) else texts)]
