@@ -10,7 +10,7 @@ from urllib.parse import quote
 from retriever.exchange.selection import ExportedConcept, ExportedRow, Selection, by_source
 from retriever.io.tables import Cell
 from retriever.ontology.concept import Origin
-from retriever.ontology.readers.terms import OBO
+from retriever.ontology.identifiers import OBO
 
 HEADER = (
     "subject_id",

@@ -85,9 +85,13 @@ class Obsolete:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where an ontology came from: its name, its release, the format it was read from, and a hash of its contents."""
+    """Where an ontology came from: its name, its release, the format it was read from, and a hash of its contents.
+
+    `prefixes` has the IRI for each prefix that the file declares for its ids, as OBO's `idspace` does.
+    """
 
     name: str = "ontology"
     release: str = ""
     format: str = "python"
     sha256: str = ""
+    prefixes: Mapping[str, str] = field(default_factory=dict, hash=False)

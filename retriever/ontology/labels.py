@@ -7,6 +7,7 @@ from functools import cached_property
 
 from retriever.language.folding import fold
 from retriever.ontology.concept import COMPOUND
+from retriever.ontology.identifiers import IdFinder
 from retriever.ontology.ontology import Ontology
 from retriever.runtime.messages import listed
 
@@ -25,7 +26,8 @@ class Target:
 class Labels:
     """Resolves the labels in coded data to the concepts of one ontology.
 
-    A label is an id, an alternative or lower-level id, a preferred name or a synonym, tried in that order.
+    A label is an id, an alternative or lower-level id, a preferred name or a synonym, tried in that order. Last come
+    the other ways to write an id: as a CURIE, an IRI or a local name.
     """
 
     def __init__(self, ontology: Ontology) -> None:
@@ -59,7 +61,8 @@ class Labels:
         """Tell whether a label is an id or a code, as opposed to a name."""
         if label in self._ontology:
             return self._ontology[label].name != label
-        return label in self._codes or bool(_MESH_OR_OMIM.fullmatch(label) and self._targets(label))
+        is_name = fold(label) in self._names or fold(label) in self._synonyms
+        return label in self._codes or (not is_name and bool(self._targets(label)))
 
     def explain(self, label: str) -> str:
         """Say why `label` does not resolve and what may have been meant, as a phrase that follows the label."""
@@ -67,7 +70,8 @@ class Labels:
         if targets := self._targets(label):
             return f"belongs to several concepts ({self._describe([t.concept_id for t in targets])}); use an id"
         named = (t for t in self._ontology.obsolete.values() if fold(t.name).removeprefix("obsolete ") == fold(label))
-        if term := self._obsolete.get(label) or next(named, None):
+        by_id = (self._obsolete[key] for key in (label, *self._finder.find(label)) if key in self._obsolete)
+        if term := next(by_id, None) or next(named, None):
             successors = self._describe([*term.replaced_by, *term.consider])
             return f"is obsolete; consider {successors}" if successors else "is obsolete, with no replacement"
         if any(fold(label) in (fold(group.id), fold(group.name)) for group in self._ontology.groups.values()):
@@ -87,8 +91,18 @@ class Labels:
         # PubTator's corpora and CTD's vocabularies disagree on whether these ids have a prefix.
         if bare := _MESH_OR_OMIM.fullmatch(label):
             prefixed = f"{'OMIM' if bare[1].isdecimal() else 'MESH'}:{bare[1]}"
-            return self._by_code(bare[1] if label != bare[1] else prefixed, frozenset())
-        return []
+            if targets := self._by_code(bare[1] if label != bare[1] else prefixed, frozenset()):
+                return targets
+        return [target for code in self._finder.find(label) for target in self._by_code(code, frozenset())]
+
+    @cached_property
+    def _finder(self) -> IdFinder:
+        ontology = self._ontology
+        finder = IdFinder([*(concept.id for concept in ontology), *self._codes, *self._obsolete], ontology.origin)
+        for concept in ontology:
+            if code := concept.details.get("concept_code"):  # OMOP keeps each vocabulary's own code.
+                finder.add_code(concept.details.get("vocabulary_id", ""), code, concept.id)
+        return finder
 
     def _by_code(self, code: str, visited: frozenset[str]) -> list[Target]:
         """Find the concepts with this id or code. An obsolete id leads to its replacements."""

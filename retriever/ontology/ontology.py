@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ import numpy as np
 from retriever.errors import RetrieverError
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin
+from retriever.ontology.identifiers import IdFinder
 from retriever.runtime.messages import counted
 
 # The readers are imported when a file is read, since a query needs none of them.
@@ -65,7 +67,7 @@ class Ontology:
         if not self._concepts:
             raise RetrieverError(f"{self.origin.name} holds no concepts that could be answers.")
         self.groups = {group.id: group for group in groups if group.id not in self._concepts}
-        self._link_parents()
+        self._link_terms()
 
     @classmethod
     def load(
@@ -106,12 +108,24 @@ class Ontology:
 
         return read_ontology(source, ReaderOptions.of(TableOptions(sheet, encoding, delimiter), options))
 
-    def _link_parents(self) -> None:
-        """Point parents at main ids, drop self-loops, and make a group of each parent that has no term."""
+    def _link_terms(self) -> None:
+        """Point parents and successors at main ids, drop self-loops, and make a group of each parent with no term."""
         main_id = {alt_id: concept.id for concept in self for alt_id in concept.alt_ids}
+        finder = cache(lambda: IdFinder([*self._concepts, *self.groups, *self.obsolete, *main_id], self.origin))
+
+        def known(spelling: str) -> str:
+            if spelling in self or spelling in self.groups or spelling in self.obsolete or spelling in main_id:
+                return spelling
+            return found[0] if len(found := finder().find(spelling)) == 1 else spelling
+
+        for old in list(self.obsolete.values()):
+            successors = (tuple(dict.fromkeys(map(known, ids))) for ids in (old.replaced_by, old.consider))
+            self.obsolete[old.id] = Obsolete(old.id, old.name, next(successors), next(successors), old.alt_ids)
         self._self_loops, described = 0, len(self.groups)
         for concept in list(self):
-            linked = [parent if parent in self else main_id.get(parent, parent) for parent in concept.parents]
+            linked = [
+                parent if parent in self else main_id.get(parent, parent) for parent in map(known, concept.parents)
+            ]
             self._self_loops += concept.id in linked
             parents = tuple(parent for parent in dict.fromkeys(linked) if parent != concept.id)
             if parents != concept.parents:

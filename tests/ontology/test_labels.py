@@ -52,7 +52,7 @@ def test_what_a_label_may_be(label, concept_id):
         ("Split", "obsolete; consider"),
         ("G", "never an answer"),
         ("Chils", "near matches: 'Chills' (C:2)"),
-        ("c:3", "near matches: C:3 (CD4+ count)"),
+        ("c:3x", "near matches: C:3 (CD4+ count)"),
     ],
 )
 def test_why_a_label_does_not_resolve(label, reason):

@@ -56,7 +56,9 @@ def read_obo(text: Text, default_name: str) -> ParsedOntology:
         )
 
     version = _first(header, "data-version") or _first(header, "date")
-    origin = replace(origin_of(_first(header, "ontology"), version, default_name, "obo"), sha256=text.digest)
+    prefixes = {words[0]: words[1] for value in header.get("idspace", ()) if len(words := _plain(value).split()) > 1}
+    origin = origin_of(_first(header, "ontology"), version, default_name, "obo")
+    origin = replace(origin, sha256=text.digest, prefixes=prefixes)
     return assemble({key: _term(tags) for key, tags in terms.items()}, text.name, origin)
 
 

@@ -11,10 +11,10 @@ from retriever.io.archives import Member
 from retriever.io.streams import Utf8Reader, head_of, text_stream
 from retriever.io.xml import CheckedXml, declared_encoding
 from retriever.ontology.concept import Synonym
+from retriever.ontology.identifiers import OBO
 from retriever.ontology.readers.options import ReaderOptions, ValueFilter
 from retriever.ontology.readers.terms import (
     IN_OWL,
-    OBO,
     REFERENCES,
     SCOPES,
     ParsedOntology,

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from retriever.errors import RetrieverError
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
+from retriever.ontology.identifiers import OBO
 from retriever.runtime.messages import counted, listed
 
 logger = logging.getLogger(__name__)
 
-OBO = "http://purl.obolibrary.org/obo/"
 IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
 THING = "http://www.w3.org/2002/07/owl#Thing"
 SCOPES = {f"has{scope.title()}Synonym": scope for scope in ("exact", "narrow", "broad", "related")}
