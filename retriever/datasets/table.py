@@ -8,6 +8,7 @@ from pathlib import Path
 
 from retriever.datasets.corpus import read_corpus
 from retriever.datasets.example import Example
+from retriever.datasets.mappings import approved_only
 from retriever.datasets.reviewed import accepted_only
 from retriever.errors import RetrieverError
 from retriever.io.tables import Column, Table, TableOptions
@@ -31,7 +32,7 @@ class Layout:
     @property
     def text(self) -> Column:
         """The column of texts, with the headers that it is known by."""
-        return Column("text", _TEXT, self.text_column, "--text-column")
+        return Column("text", _TEXT, self.text_column, "--text-column", fallbacks=("subject_label",))
 
 
 def text_columns(layout: Layout, code_column: str | None = None) -> list[Column]:
@@ -46,10 +47,13 @@ def read_texts(source: str | Path, layout: Layout, code_column: str | None = Non
 
 
 def read_coded(source: str | Path, layout: Layout) -> Table:
-    """Read a table or corpus with texts, labels and, if it has them, documents."""
-    label = Column("concept", _LABEL, layout.label_column, "--label-column")
+    """Read a table or corpus with texts, labels and, if it has them, documents.
+
+    Of a Usagi save file or an SSSOM file, only the approved mappings are kept.
+    """
+    label = Column("concept", _LABEL, layout.label_column, "--label-column", fallbacks=("object_id",))
     document = Column("document", _DOCUMENT, layout.document_column, "--document-column", required=False)
-    return read_corpus(source, [layout.text, label, document], layout.options)
+    return approved_only(read_corpus(source, [layout.text, label, document], layout.options))
 
 
 def examples_of(table: Table) -> list[Example]:

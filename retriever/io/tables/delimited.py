@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from retriever.errors import RetrieverError
 from retriever.io.rereadable import Rereadable
@@ -42,7 +42,13 @@ def read_delimited(lines: Rereadable[str], suffix: str, columns: Sequence[Column
         best = min(numbered, key=lambda each: len({len(row.cells) for row in samples[each] if filled_width(row)}))
         start = next(filter(filled_width, samples[best])).line
         return layout.numbered_table(split(lines, best, start), columns, options.header)
-    found = {each: one for each, rows in samples.items() if (one := layout.find_header(rows, columns, tabular=tabular))}
+    found = _headers(samples, columns, tabular=tabular)
+    # SSSOM's metadata, a block of # comments, can be longer than a sample.
+    comments = 0 if found else sum(1 for _ in takewhile(lambda line: line.startswith(("#", '"#')), lines.preview()))
+    if comments:
+        below = {each: sample_rows(lines, each, comments) for each in samples}
+        if found := _headers(below, columns, tabular=tabular):
+            samples = {each: [*(Row(at + 1, ("#",)) for at in range(comments)), *below[each]] for each in below}
     if not found:
         return _read_list(lines, samples, columns, tabular=tabular)
     best = max(found, key=lambda each: (found[each].merit, len(found[each].row.cells)))
@@ -52,6 +58,10 @@ def read_delimited(lines: Rereadable[str], suffix: str, columns: Sequence[Column
     spaced = best != "\t" and is_spaced(header) and not header.cells[0].startswith(" ")
     body = split(lines, best if len(header.cells) > 1 else UNSPLIT, header.line, spaced=spaced)
     return layout.headed_table(body, header.line, columns, samples[best])
+
+
+def _headers(samples: Samples, columns: Sequence[Column], *, tabular: bool) -> dict[str, layout.HeaderCandidate]:
+    return {each: one for each, rows in samples.items() if (one := layout.find_header(rows, columns, tabular=tabular))}
 
 
 def _without_first_line(lines: Rereadable[str], end: int | None = None) -> Rereadable[str]:

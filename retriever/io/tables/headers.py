@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from retriever.errors import RetrieverError
 from retriever.io.tables.model import Column
@@ -21,7 +22,7 @@ def own_name(column: Column) -> str:
 
 def accepted_keys(column: Column) -> set[str]:
     """Return the `header_key` of every name that the column may have."""
-    names = (column.role, *column.aliases) if column.chosen is None else (column.chosen,)
+    names = (column.role, *column.aliases, *column.fallbacks) if column.chosen is None else (column.chosen,)
     return {header_key(name) for name in names}
 
 
@@ -35,6 +36,7 @@ def locate(name: str, header: Sequence[str], columns: Sequence[Column]) -> dict[
         found = (
             [i for i in free if header[i] == own_name(column)]
             or [i for i in free if keys[i] == header_key(own_name(column))]
+            or [i for i in free if keys[i] in accepted_keys(replace(column, fallbacks=()))]
             or [i for i in free if keys[i] in accepted_keys(column)]
         )
         if len(found) == 1:

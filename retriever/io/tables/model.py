@@ -26,7 +26,7 @@ class TableOptions:
 class Column:
     """A column to look for: the header the user has `chosen`, else `role`, else the only one of `aliases` present.
 
-    `option` is the flag that sets `chosen`, for messages to name.
+    `option` is the flag that sets `chosen`, for messages to name. `fallbacks` count only if no alias is present.
     """
 
     role: str
@@ -34,6 +34,7 @@ class Column:
     chosen: str | None = None
     option: str | None = None
     required: bool = True
+    fallbacks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

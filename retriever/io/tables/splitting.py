@@ -16,17 +16,17 @@ from retriever.runtime import limits
 UNSPLIT = "\0"
 
 
-def sample_rows(lines: Rereadable[str], delimiter: str) -> list[Row]:
-    """Return the first rows, read forgivingly, by which to judge whether `delimiter` is the right one."""
+def sample_rows(lines: Rereadable[str], delimiter: str, skip: int = 0) -> list[Row]:
+    """Return the first rows below `skip` lines, read forgivingly, to judge whether `delimiter` is the right one."""
     head, length = [], 0
-    for line in islice(lines.preview(), 10 * SAMPLE_ROWS):
+    for line in islice(lines.preview(), skip, skip + 10 * SAMPLE_ROWS):
         head.append(line)
         if (length := length + len(line)) > limits.MAX_ROW_CHARACTERS:
             break
     rows: list[Row] = []
-    start = 1
+    start = skip + 1
     while len(rows) < SAMPLE_ROWS:
-        reader = _CsvReader(iter(head[start - 1 :]), delimiter, start)
+        reader = _CsvReader(iter(head[start - skip - 1 :]), delimiter, start)
         with suppress(csv.Error):
             rows.extend(islice(reader, SAMPLE_ROWS))
             break
