@@ -11,13 +11,15 @@ from retriever.datasets.example import Example
 from retriever.datasets.mappings import approved_only
 from retriever.datasets.reviewed import accepted_only
 from retriever.errors import RetrieverError
-from retriever.io.tables import Column, Table, TableOptions
+from retriever.io.tables import Column, Row, Stream, Table, TableOptions
+from retriever.language.context import Context, with_context
 
 logger = logging.getLogger(__name__)
 
 _TEXT = ("mention", "verbatim", "verbatim_term", "reported_term", "aeterm", "ae", "phrase", "source_name", "texts")
 _LABEL = ("label", "concept_id", "code", "term", "preferred_term", "pt", "pt_code", "pt_name", "aedecod")
 _DOCUMENT = ("document_id", "doc", "doc_id", "samp_id", "pmid", "case_id", "report_id", "usubjid")
+_CONTEXT = "context "
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,23 @@ class Layout:
     text_column: str | None = None
     label_column: str | None = None
     document_column: str | None = None
+    context_columns: tuple[str, ...] = ()
 
     @property
     def text(self) -> Column:
         """The column of texts, with the headers that it is known by."""
         return Column("text", _TEXT, self.text_column, "--text-column", fallbacks=("subject_label",))
 
+    @property
+    def context(self) -> list[Column]:
+        """The columns that help to choose a text's concept."""
+        return [Column(_CONTEXT + name, (), name, "--context-column") for name in self.context_columns]
+
 
 def text_columns(layout: Layout, code_column: str | None = None) -> list[Column]:
     """List the columns to find: the texts, and the labels and source codes only if their columns are named."""
     named = (("label", layout.label_column, "--label-column"), ("code", code_column, "--code-column"))
-    return [layout.text, *(Column(role, (), name, option) for role, name, option in named if name)]
+    return [layout.text, *(Column(role, (), name, option) for role, name, option in named if name), *layout.context]
 
 
 def read_texts(source: str | Path, layout: Layout, code_column: str | None = None) -> Table:
@@ -53,13 +61,24 @@ def read_coded(source: str | Path, layout: Layout) -> Table:
     """
     label = Column("concept", _LABEL, layout.label_column, "--label-column", fallbacks=("object_id",))
     document = Column("document", _DOCUMENT, layout.document_column, "--document-column", required=False)
-    return approved_only(read_corpus(source, [layout.text, label, document], layout.options))
+    return approved_only(read_corpus(source, [layout.text, label, document, *layout.context], layout.options))
+
+
+def context_of(table: Table | Stream, row: Row) -> Context:
+    """Give the row's values in the context columns, by their headers."""
+    return {table.header[at]: row.cells[at] for role, at in table.positions.items() if role.startswith(_CONTEXT)}
 
 
 def examples_of(table: Table) -> list[Example]:
     """Make an example of each row of a table from `read_coded`."""
     return [
-        Example(table.cell(row, "text"), table.cell(row, "concept"), table.cell(row, "document"), table.name, row.line)
+        Example(
+            with_context(table.cell(row, "text"), context_of(table, row)),
+            table.cell(row, "concept"),
+            table.cell(row, "document"),
+            table.name,
+            row.line,
+        )
         for row in table.rows
     ]
 
