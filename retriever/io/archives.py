@@ -123,6 +123,12 @@ def members_of_zip(archive: Member) -> list[Member] | None:
     ]
 
 
+def is_open_document(name: str, stream: IO[bytes]) -> bool:
+    """Tell whether a zip archive is an OpenDocument file, such as .ods."""
+    with _zip_file(name, stream) as opened:
+        return "mimetype" in opened.namelist()
+
+
 def only_data_file(archive: str, members: Sequence[Member]) -> Member:
     """Return the archive's one file that is not a README or a licence, and raise if there are more or none."""
     data = [m for m in members if not m.key.startswith(("readme", "licen", "copying", "changelog"))] or members

@@ -15,8 +15,9 @@ from retriever.runtime import limits
 from retriever.runtime.progress import progress
 
 PARQUET = b"PAR1\x15"
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _NOT_TEXT = {
-    b"\xd0\xcf\x11\xe0": "an old Excel workbook (.xls), or one with a password. Save it as .xlsx or CSV, without one",
+    OLD_OFFICE: "an old Office document (.xls, .doc), or one with a password, not text. Save it as text",
     ZIP: "a zip archive or a workbook, not text. Unpack it, or save it as text",
     b"%PDF-": "a PDF document. Export the table as CSV or .xlsx",
     PARQUET: "a Parquet file, not text",

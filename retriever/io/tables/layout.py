@@ -1,11 +1,12 @@
 """Find the header among a file's first rows, and fit the rows below to its width. For text files and sheets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice, takewhile
 
 from retriever.errors import RetrieverError
 from retriever.io.rereadable import LineTally, Rereadable
+from retriever.io.tables.cells import SPREADSHEET_ERRORS
 from retriever.io.tables.headers import accepted_keys, header_key, locate, missing_error, own_name
 from retriever.io.tables.model import Column, Row, Stream
 
@@ -191,7 +192,9 @@ def _table(rows: Rereadable[Row], first: Row, positions: dict[str, int], *, head
         return row
 
     names = first.cells[:width] if headed else tuple(f"column_{at + 1}" for at in range(width))
-    return Stream(names, body.through(lambda each: _fit_rows(rows, map(check, each), width)), positions)
+    return Stream(
+        names, body.through(lambda each: _fit_rows(rows, map(check, each), width, positions.values())), positions
+    )
 
 
 def list_table(rows: Rereadable[Row], column: Column, *, tabular: bool) -> Stream:
@@ -205,19 +208,26 @@ def list_table(rows: Rereadable[Row], column: Column, *, tabular: bool) -> Strea
     top = islice(rows.preview(), 1, MOST_TITLE_ROWS + 1)
     suspects = [row.line for row in top if filled_width(row) and header_key(row.cells[0]) in names]
     rows.report("read as a value %s that may be a header. If so, delete the rows above it", LineTally(suspects[:1]))
-    values = rows.through(lambda each: _fit_rows(rows, islice(each, blank.count, None), 1))
+    values = rows.through(lambda each: _fit_rows(rows, islice(each, blank.count, None), 1, [0]))
     return Stream((column.role,), values, {column.role: 0})
 
 
-def _fit_rows(source: Rereadable[Row], rows: Iterator[Row], width: int) -> Iterator[Row]:
-    """Give each row exactly `width` cells. Blank rows are skipped, except in one column, where they are empty texts."""
-    skipped = LineTally()
+def _fit_rows(source: Rereadable[Row], rows: Iterator[Row], width: int, wanted: Collection[int]) -> Iterator[Row]:
+    """Give each row exactly `width` cells, and warn of a spreadsheet's error values at the `wanted` positions.
+
+    Blank rows are skipped, except in one column, where they are empty texts.
+    """
+    skipped, errors = LineTally(), LineTally()
     for row in _without_blank_end(rows, width):
         if width > 1 and not any(map(str.strip, row.cells)):
             skipped.add(row.line)
         else:
-            yield row if len(row.cells) == width else row.resized(width)
+            fitted = row if len(row.cells) == width else row.resized(width)
+            if not SPREADSHEET_ERRORS.isdisjoint(map(fitted.cells.__getitem__, wanted)):
+                errors.add(row.line)
+            yield fitted
     source.report("skipped %s left blank", skipped)
+    source.report("a spreadsheet's error value, such as #N/A, has taken the place of a text or a code in %s", errors)
 
 
 def _without_blank_end(rows: Iterator[Row], width: int) -> Iterator[Row]:

@@ -1,21 +1,24 @@
 """Read a table: tell the file's format from its content, and call the reader for that format."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from retriever.errors import RetrieverError
-from retriever.io.archives import ZIP, Member
+from retriever.io.archives import ZIP, Member, is_open_document
 from retriever.io.rereadable import Rereadable
-from retriever.io.streams import PARQUET, blocks_of, lines_of, text_of
+from retriever.io.spool import seekable
+from retriever.io.streams import OLD_OFFICE, PARQUET, blocks_of, lines_of, text_of
 from retriever.io.tables.delimited import read_delimited
 from retriever.io.tables.jsonl_reader import is_jsonl, read_jsonl
 from retriever.io.tables.model import Column, Stream, Table, TableOptions
 from retriever.io.tables.source import Source, member_of, split_sheet, unpacked
+from retriever.io.tables.statistics_reader import STATISTICS, read_statistics
 from retriever.io.tables.xpt_reader import XPT, read_xpt
 
+BINARY = (ZIP, OLD_OFFICE, PARQUET, *XPT, *STATISTICS)  # How the formats start that can only be read whole.
 _DETECT = TableOptions()
 _SIGNATURE_BYTES = 32
 
@@ -40,17 +43,34 @@ def read_table(source: str | Path | Source, columns: Sequence[Column], options: 
 def open_table(member: Member, columns: Sequence[Column], options: TableOptions) -> Stream:
     """Open a table as `read_table` does, but read each row, and raise any fault in it, only when it is needed."""
     start = member.read(_SIGNATURE_BYTES)
-    if start.startswith(ZIP):
-        from retriever.io.tables.xlsx_reader import read_workbook
-
-        return read_workbook(member, columns, split_sheet(member.name)[1] or options.sheet, options.header)
+    if start.startswith((ZIP, OLD_OFFICE)):
+        options = replace(options, sheet=split_sheet(member.name)[1] or options.sheet)
+        return _workbook_reader(member, start)(member, columns, options)
     if start.startswith(PARQUET):
         from retriever.io.tables.parquet_reader import read_parquet
 
         return read_parquet(member, columns)
     if start.startswith(XPT):
         return Stream.of(read_xpt(member, columns, options.encoding))
+    if start.startswith(tuple(STATISTICS)):
+        return Stream.of(read_statistics(member, columns, options.encoding))
     return open_text(blocks_of(member), member.path.suffix.lower(), columns, options)
+
+
+def _workbook_reader(member: Member, start: bytes) -> Callable[[Member, Sequence[Column], TableOptions], Stream]:
+    """Import the reader for this workbook's format, and no other, as each library is slow to load."""
+    if start.startswith(OLD_OFFICE):
+        from retriever.io.tables.xls_reader import read_xls
+
+        return read_xls
+    with seekable(member) as stream:
+        if is_open_document(member.name, stream):
+            from retriever.io.tables.ods_reader import read_ods
+
+            return read_ods
+    from retriever.io.tables.xlsx_reader import read_xlsx
+
+    return read_xlsx
 
 
 def open_text(blocks: Rereadable[bytes], suffix: str, columns: Sequence[Column], options: TableOptions) -> Stream:

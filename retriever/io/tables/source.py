@@ -69,7 +69,7 @@ def unpacked(member: Member) -> Member:
 
 def split_sheet(source: str | Path) -> tuple[Path, str | None]:
     """Return the file and the sheet that "book.xlsx#Sheet" names."""
-    match = re.fullmatch(r"(.+?\.xls[xm])#([^/\\]+)", str(source), re.IGNORECASE)
+    match = re.fullmatch(r"(.+?\.(?:xls[xm]?|ods))#([^/\\]+)", str(source), re.IGNORECASE)
     return (Path(match[1]), match[2]) if match and not os.path.lexists(source) else (Path(source), None)
 
 

@@ -1,15 +1,14 @@
 """Read a SAS transport file (.xpt), the format in which SDTM domains are submitted."""
 
 import io
-import math
 from collections.abc import Sequence
-from typing import Any
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
 from retriever.io.streams import blocks_of, detect_encoding, report_encoding
 from retriever.io.tables.headers import locate
 from retriever.io.tables.model import Column, Row, Table
+from retriever.io.tables.statistics_reader import column_texts
 
 XPT = (b"HEADER RECORD*******LIB", b"**COMPRESSED**")  # How such a file starts.
 _RECORD = 80
@@ -36,7 +35,7 @@ def read_xpt(member: Member, columns: Sequence[Column], encoding: str | None) ->
     if len(data) % _RECORD or data[len(data) - rest :].strip(b" \0"):
         raise damaged
     header = tuple(about.column_names)
-    raw = [[_text(value).encode("latin-1") for value in values[column]] for column in header]
+    raw = [[text.encode("latin-1") for text in column_texts(values, about, column)] for column in header]
     codec = detect_encoding(next((cell for cells in raw for cell in cells if not cell.isascii()), b""), encoding)
     if not encoding:
         report_encoding(blocks_of(member), codec)
@@ -45,9 +44,3 @@ def read_xpt(member: Member, columns: Sequence[Column], encoding: str | None) ->
     except UnicodeError as error:
         raise RetrieverError(f"{name} is not valid {encoding or codec}. Name its --encoding.") from error
     return Table(name, header, rows, locate(name, header, columns))
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.15g}"
-    return "" if value is None else value if isinstance(value, str) else str(value.isoformat())

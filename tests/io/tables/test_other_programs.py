@@ -1,0 +1,86 @@
+"""Files as other programs save them. saved/make.py says how those in that folder were made."""
+
+import gzip
+import io
+import zipfile
+from pathlib import Path
+
+import pandas
+import pyreadstat
+import pytest
+
+from retriever.errors import RetrieverError
+from retriever.io.tables import Column, read_table
+
+SAVED = Path(__file__).parent / "saved"
+SHOWN = [
+    *("Céphalée\n  two  lines", "007", "10016964", "007", "000-1001", "01.02.03", "HP:0001250", "008.40", "1.256"),
+    *("10016964", "-5", "0.5", "2024-02-01", "2024-02-01T09:30:00", "09:30:00", "rash", "", "", "same", "same"),
+]
+FRAME = pandas.DataFrame({"USUBJID": ["007", "NA"], "text": ["Céphalée", ""], "term": [90000010.0, None]})
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_every_kind_of_workbook_gives_the_same_table(read, caplog, kind):
+    path = SAVED / f"cases.{kind}"
+    table = read(gzip.compress(path.read_bytes()), "-")
+    assert table.header == ("id", "text")
+    assert [(row.line, row.cells[1]) for row in table.rows] == list(enumerate(SHOWN, 5))
+    assert "error cells, such as #N/A, in 2 rows (lines 21, 22)" in caplog.text
+    assert read_table(f"{path}#hidden", [Column("text")]).rows[0].cells == ("old",)
+
+
+def statistics_file(tmp_path, kind):
+    if kind == "sas7bdat":
+        return gzip.decompress((SAVED / "ae.sas7bdat.gz").read_bytes())
+    getattr(pyreadstat, f"write_{kind}")(FRAME, tmp_path / "made")
+    return (tmp_path / "made").read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["sas7bdat", "sav", "dta"])
+def test_statistics_files(read, tmp_path, kind):
+    data = statistics_file(tmp_path, kind)
+    assert [row.cells for row in read(data, "-").rows] == [("007", "Céphalée", "90000010"), ("NA", "", "")]
+    with pytest.raises(RetrieverError, match=r"input\.csv is a data file of .*cut short"):
+        read(data[: len(data) // 2])
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_a_number_with_a_label_is_read_as_the_label(texts, version):
+    pandas.DataFrame({"text": pandas.Categorical(["rash", "cough"])}).to_stata(data := io.BytesIO(), version=version)
+    assert texts(data.getvalue()) == ["rash", "cough"]
+
+
+@pytest.mark.parametrize(("kind", "padded"), [("sav", "N3"), ("dta", "%03.0f"), ("xport", "Z3.")])
+def test_a_code_keeps_the_zeros_of_its_format(texts, tmp_path, kind, padded):
+    write = getattr(pyreadstat, f"write_{kind}")
+    write(pandas.DataFrame({"text": [7.0]}), tmp_path / "made", variable_format={"text": padded})
+    assert texts((tmp_path / "made").read_bytes()) == ["007"]
+
+
+def ods_with(name, old, new):
+    with zipfile.ZipFile(SAVED / "cases.ods") as source, zipfile.ZipFile(data := io.BytesIO(), "w") as copy:
+        for entry in source.namelist():
+            copy.writestr(entry, source.read(entry).replace(old, new) if entry == name else source.read(entry))
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ((SAVED / "cases.xls").read_bytes()[:3000], r"damaged \.xls workbook"),
+        ((SAVED / "cases.ods").read_bytes()[:3000], "cut short"),
+        (ods_with("content.xml", b"</office:body>", b""), "OpenDocument file that is damaged"),
+        (ods_with("mimetype", b"spreadsheet", b"text"), "no spreadsheet"),
+        (ods_with("content.xml", b'columns-repeated="2" office', b'columns-repeated="999999999" office'), "columns"),
+    ],
+    ids=range(5),
+)
+def test_a_broken_workbook_names_the_cause(read, data, message):
+    with pytest.raises(RetrieverError, match=f"input.csv.*{message}"):
+        read(data)
+
+
+def test_an_error_value_in_a_text_file_stays_text_and_is_reported(texts, caplog):
+    assert texts("text,note\n#NAME?,\nrash,#N/A\n") == ["#NAME?", "rash"]
+    assert "place of a text or a code in 1 row (line 2)" in caplog.text
