@@ -10,6 +10,7 @@ from retriever.align.document import Document
 from retriever.align.labels import KINDS, label_document
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
+from retriever.io.nesting import checked_json
 from retriever.io.streams import Utf8Reader, text_stream
 
 
@@ -19,8 +20,9 @@ def read_openfda(member: Member, head: str, encoding: str | None) -> Iterator[Do
     path = "item" if listed else "results.item" if re.search(r'"results"\s*:\s*\[', head) else ""
     number = 0
     with text_stream(member, encoding) as stream:
+        source = Utf8Reader(checked_json(member.name, stream))
         try:
-            for number, label in enumerate(ijson.items(Utf8Reader(stream), path, multiple_values=True), 1):
+            for number, label in enumerate(ijson.items(source, path, multiple_values=True), 1):
                 yield _document(label, member, number)
         except ijson.JSONError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)

@@ -12,8 +12,9 @@ _FILTERS = {
     "vocabularies": "UMLS, OMOP: keep this source (SAB) or vocabulary.",
     "domains": "OMOP: keep this domain.",
     "classes": "OMOP: keep this concept class.",
-    "languages": "UMLS, OMOP, RDF: keep names in this language.  [default: English]",
+    "languages": "UMLS, OMOP, RDF, MedDRA/J: keep names in this language.  [default: English]",
     "semantic_types": "UMLS: keep this type, by its id or name.",
+    "synonym_properties": "OBO, RDF: read this property as synonyms too.",
 }
 _COLUMNS = {
     "id_column": "In an ontology table, the column with the ids.",
@@ -28,7 +29,7 @@ reader_options = option_group(
     lambda values: ReaderOptions.of(values["layout"].options, {name: values.pop(name) for name in OPTIONS}),
     *(click.option(OPTIONS[name], name, multiple=True, metavar="NAME", help=text) for name, text in _FILTERS.items()),
     *(click.option(OPTIONS[name], metavar="NAME", help=text) for name, text in _COLUMNS.items()),
-    click.option("--list-separator", metavar="TEXT", help="What joins its synonyms and parents.  [default: |]"),
+    click.option("--list-separator", metavar="TEXT", help="What joins its lists, beside line breaks.  [default: |]"),
 )
 
 

@@ -10,6 +10,7 @@ from retriever.datasets.example import Example
 from retriever.errors import RetrieverError
 from retriever.language.folding import fold
 from retriever.ontology.labels import Labels, Target
+from retriever.runtime.limits import MAX_TEXT_CHARACTERS
 from retriever.runtime.messages import counted, on_lines
 
 logger = logging.getLogger(__name__)
@@ -93,6 +94,11 @@ def concepts_of(examples: Sequence[Example], labels: Labels | None) -> list[froz
 
 def code_examples(examples: Sequence[Example], labels: Labels) -> list[Coded]:
     """Pair each usable example's text with its concepts. A composite mention's nth part goes with its nth label."""
+    if overlong := [example for example in examples if len(example.text) > MAX_TEXT_CHARACTERS]:
+        raise RetrieverError(
+            f"{_locations(overlong)}: an example's text may have up to {MAX_TEXT_CHARACTERS:,} characters, as a "
+            "query's may. Give each finding a row, or choose another --text-column."
+        )
     coded, no_text, no_label, uneven = [], [], [], []
     for example, found in zip(examples, resolve_labels(examples, labels, fate="left out"), strict=True):
         parts = parts_of(example.text) if len(found) > 1 else [example.text]

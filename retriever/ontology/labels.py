@@ -11,6 +11,7 @@ from retriever.ontology.identifiers import IdFinder
 from retriever.ontology.ontology import Ontology
 from retriever.runtime.messages import listed
 
+_OBSOLETE_MARK = re.compile("^obsolete[ :_]+")
 _MESH_OR_OMIM = re.compile(r"(?:MESH:|OMIM:)?([CD]\d{6,9}|\d{6})")
 
 
@@ -69,7 +70,7 @@ class Labels:
         label = label.strip()
         if targets := self._targets(label):
             return f"belongs to several concepts ({self._describe([t.concept_id for t in targets])}); use an id"
-        named = (t for t in self._ontology.obsolete.values() if fold(t.name).removeprefix("obsolete ") == fold(label))
+        named = (t for t in self._ontology.obsolete.values() if _OBSOLETE_MARK.sub("", fold(t.name)) == fold(label))
         by_id = (self._obsolete[key] for key in (label, *self._finder.find(label)) if key in self._obsolete)
         if term := next(by_id, None) or next(named, None):
             successors = self._describe([*term.replaced_by, *term.consider])

@@ -88,7 +88,8 @@ class Ontology:
             encoding: The files' encoding, if it should not be detected.
             delimiter: A table's delimiter, if it should not be detected.
             **options: `vocabularies`, `domains`, `classes`, `languages` and `semantic_types` keep a part of a large
-                terminology, and each takes one string or several. `id_column`, `name_column`, `synonym_column`,
+                terminology, and each takes one string or several. So does `synonym_properties`, which names further
+                properties of an OBO or RDF file to read as synonyms. `id_column`, `name_column`, `synonym_column`,
                 `parent_column` and `list_separator` describe a table.
 
         Returns:

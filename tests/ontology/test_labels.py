@@ -104,3 +104,9 @@ def test_examples_that_mostly_miss_the_ontology_are_an_error():
 def test_parts_go_to_the_labels_in_their_place(text, label, expected):
     coded = code_examples(as_examples([("fine", "C:1"), (text, label)]), LABELS)
     assert [(item.text, item.concept_id) for item in coded[1:]] == expected
+
+
+def test_an_example_has_the_limit_of_a_query():
+    assert len(code_examples([Example("a" * 100_000, "C:1")], LABELS)) == 1
+    with pytest.raises(RetrieverError, match=r"coded\.csv, line 7: .* up to 100,000 characters"):
+        code_examples([Example("a" * 100_001, "C:1", file="coded.csv", line=7)], LABELS)

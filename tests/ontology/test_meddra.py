@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+import releases
 from samples import MEDDRA, write_meddra
 
 from retriever import Normalizer, Ontology, RetrieverError, Synonym
@@ -90,3 +91,36 @@ def test_two_releases_or_a_single_file_are_refused(release):
     write_meddra(release.parent / "older")
     with pytest.raises(RetrieverError, match="several releases"):
         Ontology.load(release.parent)
+
+
+JAPANESE = {
+    "pt_j.asc": "1001$頭痛$ｽﾞﾂｳ$$$\n",
+    "llt_j.asc": "1001$頭痛$Y$ｽﾞﾂｳ$$$\n2001$頭痛$N$$$$\n2002$頭の痛み①$Y$$$$\n2003$旧表$Y$$$$\n",
+    "hlt_j.asc": "9101$頭部$$$$\n",
+    "hlgt_j.asc": "9201$疼痛$$$$\n",
+    "soc_j.asc": "9001$神経$1$$$$\n",
+} | releases.meddra("9.0", {"1001": ("Headache", 1, {"2001": "Cephalgia", "2002": "Head pain", "2003": "!Old"})})
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "utf-8", "utf-8-sig", "utf-16"])
+def test_meddra_j_has_japanese_names_and_their_own_currency(tmp_path, encoding):
+    folder = releases.write_files(tmp_path, JAPANESE, lambda text: text.replace("\n", "\r\n").encode(encoding))
+    (term,) = meddra = Ontology.load(folder, languages="ja")
+    assert (term.name, term.details["soc_name"]) == ("頭痛", "神経")
+    assert [group.name for group in meddra.ancestors("1001")] == ["頭部", "疼痛", "神経"]
+    assert [(s.text, s.current) for s in term.synonyms] == [
+        ("頭痛", True),
+        ("頭痛", False),
+        ("頭の痛み①", True),
+        ("旧表", False),
+    ]
+    assert meddra.origin.sha256 != Ontology.load(folder, languages="en").origin.sha256
+
+
+def test_meddra_j_never_loses_its_japanese_without_a_word(tmp_path, caplog):
+    folder = releases.write_files(tmp_path, JAPANESE | {"hlt_j.asc": "9102$頭部$$$$\n"})
+    assert Ontology.load(folder)["1001"].name == "Headache"
+    assert "For its Japanese names, give --language ja" in caplog.text
+    for languages, message in (("ja", "hlt_j.asc has no line for 9101"), (["ja", "en"], "one --language")):
+        with pytest.raises(RetrieverError, match=message):
+            Ontology.load(folder, languages=languages)

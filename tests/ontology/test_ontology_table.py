@@ -53,3 +53,14 @@ def test_other_formats_are_not_taken_for_lists_of_names(tmp_path):
 def test_a_concept_checks_its_fields(arguments):
     with pytest.raises(RetrieverError, match="must be"):
         Concept(*arguments)
+
+
+@pytest.mark.parametrize("separator", [None, "\\n", ";"])
+def test_synonyms_on_lines_of_their_own(tmp_path, separator):
+    (path := tmp_path / "a.csv").write_bytes(b'id,name,altLabels\r\n1,baker,"bread maker\r\n#N/A\r\n\r\noven hand"\r\n')
+    assert Ontology.load(path, list_separator=separator)["1"].synonyms == (Synonym("bread maker"), Synonym("oven hand"))
+
+
+def test_a_row_that_is_marked_obsolete_is_no_answer(tmp_path):
+    ontology = load(tmp_path, "id,name,Obsolete\n1,Rash,FALSE\n2,Fever,\n3,Old,TRUE\n")
+    assert ([concept.id for concept in ontology], list(ontology.obsolete)) == (["1", "2"], ["3"])

@@ -145,3 +145,14 @@ def test_all_targets_come_back_flagged_and_never_auto(tmp_path, index, ranker):
     assert outside.details["maps_to_names"] == typo.details["maps_to_names"] == "Diabetes|NA"
     assert all("several_targets" in result.flags for result in (both, outside, typo))
     assert {result.decision for result in (both, value, outside, typo)} == {"review"}
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_cpt4_that_athenas_tool_has_not_merged_is_reported(tmp_path, caplog, merged):
+    row = "99\t{}\tProcedure\tCPT4\tCPT4\tS\t0001A\t19700101\t20991231\t\n"
+    files = ATHENA | {"CONCEPT_CPT4.csv": ATHENA["CONCEPT.csv"].partition("\n")[0] + "\n" + row.format("")}
+    files["CONCEPT.csv"] += row.format("A procedure") * merged
+    assert ("99" in Ontology.load(write_files(tmp_path, files)), "run Athena's cpt.sh" in caplog.text) == (
+        merged,
+        not merged,
+    )

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from retriever.errors import RetrieverError
+from retriever.io.nesting import check_json
 from retriever.io.rereadable import LineTally, Rereadable
 from retriever.io.tables.headers import header_key, locate, quote_names
 from retriever.io.tables.model import Column, Row, Stream
@@ -74,11 +75,12 @@ def _objects(source: Rereadable[str], lines: Iterator[str]) -> Iterator[tuple[in
             blank.add(skipped)
         last = number
         mend = 'JSON Lines has one whole object on each line, such as {"text": "headache"}.'
+        check_json(f"{name}, line {number}", text)
         try:
             record = decoder.decode(text)
         except json.JSONDecodeError as error:
             raise RetrieverError(f"{name}, line {number}: not valid JSON ({error.msg}). {mend}") from error
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise RetrieverError(f"{name}, line {number}: {error}.") from error
         if not isinstance(record, dict):
             raise RetrieverError(f"{name}, line {number}: not a JSON object. {mend}")

@@ -56,8 +56,9 @@ def _parse_release(name: str, members: Sequence[Member], options: ReaderOptions)
         beside = [member for member in members if member.path.parent == folder]
         if key != meddra.TERMS:
             return _parse_file(anchor, beside, options)
-        options.refuse_all_but(name=name, kind="a MedDRA release")
-        return meddra.read_meddra(_by_name(beside), options.table.encoding)
+        files = _by_name(beside)
+        options.refuse_all_but(*["languages"] * (meddra.JAPANESE_TERMS in files), name=name, kind="a MedDRA release")
+        return meddra.read_meddra(files, options)
     return None
 
 
@@ -80,15 +81,15 @@ def _parse_file(member: Member, beside: Sequence[Member], options: ReaderOptions
         options.refuse_all_but("vocabularies", "domains", "classes", "languages", name=name, kind="an OMOP download")
         return omop.read_omop({**_by_name(beside), omop.CONCEPTS: member}, options)
     if is_obo_graphs(head):
-        options.refuse_all_but(name=name, kind="OBO Graphs JSON")
-        return read_obo_graphs(member, options.table.encoding)
+        options.refuse_all_but("synonym_properties", name=name, kind="OBO Graphs JSON")
+        return read_obo_graphs(member, options)
     if syntax := rdf_syntax(head, suffix):
-        options.refuse_all_but("languages", name=name, kind="RDF")
+        options.refuse_all_but("languages", "synonym_properties", name=name, kind="RDF")
         return read_rdf(member, syntax, options)
     loaded = load_source(member)
     if suffix == ".obo" or is_obo(loaded.data):
-        options.refuse_all_but(name=name, kind="an OBO file")
-        return read_obo(read_text(loaded, options.table.encoding), member.path.stem)
+        options.refuse_all_but("synonym_properties", name=name, kind="an OBO file")
+        return read_obo(read_text(loaded, options.table.encoding), member.path.stem, options.synonym_properties)
     if suffix in _OTHER_SUFFIXES or _OTHER_START.search(head):
         raise RetrieverError(
             f"{name}: this format is not supported. OWL must be RDF/XML or Turtle, as `robot convert` or Protégé write."

@@ -3,34 +3,49 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
-from retriever.io.tables import Text, read_text
+from retriever.io.tables import Text, load_source, read_text
 from retriever.ontology.concept import Concept, Origin, Synonym
+from retriever.ontology.readers.options import ReaderOptions
 from retriever.ontology.readers.terms import ParsedOntology
 from retriever.runtime.messages import counted, listed
 
 logger = logging.getLogger(__name__)
 
 TERMS = "pt.asc"
+JAPANESE_TERMS = "pt_j.asc"
 # The fields that a line must have for us to read it. mdhier.asc repeats all that the other hierarchy files say.
 _REQUIRED = {"pt.asc": 4, "llt.asc": 10, "mdhier.asc": 12}
 _RELEASE = "meddra_release.asc"
+# Each line of MedDRA/J's own files starts with a code and its Japanese name, and an LLT's goes on with its currency.
+# These are the names that each file replaces: the English file, and there the fields of the code and of the name.
+_JAPANESE = {
+    JAPANESE_TERMS: ("pt.asc", 0, 1),
+    "llt_j.asc": ("llt.asc", 0, 1),
+    "hlt_j.asc": ("mdhier.asc", 1, 5),
+    "hlgt_j.asc": ("mdhier.asc", 2, 6),
+    "soc_j.asc": ("mdhier.asc", 3, 7),
+}
 _PATH_COLUMNS = ("hlt_code", "hlt_name", "hlgt_code", "hlgt_name", "soc_code", "soc_name")
 
 Lines = list[tuple[int, list[str]]]
 
 
-def read_meddra(paths: Mapping[str, Member], encoding: str | None) -> ParsedOntology:
+def read_meddra(paths: Mapping[str, Member], options: ReaderOptions) -> ParsedOntology:
     """Read a MedDRA release. `paths` maps the names of its files, in lower case, to the files."""
-    home = Path(paths[TERMS].name).parent
-    if missing := [name for name in _REQUIRED if name not in paths]:
+    home, encoding = Path(paths[TERMS].name).parent, options.table.encoding
+    japanese = _JAPANESE if JAPANESE_TERMS in paths and _wants_japanese(home, options.languages) else {}
+    if missing := [name for name in (*_REQUIRED, *japanese) if name not in paths]:
         raise RetrieverError(f"{home} is not a whole MedDRA release: it lacks {listed(missing)}.")
     texts = {name: read_text(paths[name], encoding) for name in (*_REQUIRED, _RELEASE) if name in paths}
     lines = {name: _lines(texts[name], fields) for name, fields in _REQUIRED.items()}
+    for name, (english, code_at, name_at) in japanese.items():
+        texts[name] = _read_japanese(paths[name], encoding)
+        _translate(lines[english], code_at, name_at, texts[name], has_currency=english == "llt.asc")
     release = texts[_RELEASE].content.partition("$")[0].strip() if _RELEASE in texts else ""
     if not release:
         logger.warning("%s has no %s, so results will not name their release.", home, _RELEASE)
@@ -39,9 +54,8 @@ def read_meddra(paths: Mapping[str, Member], encoding: str | None) -> ParsedOnto
     llts: dict[str, list[Synonym]] = defaultdict(list)
     for number, fields in lines["llt.asc"]:
         _check_pt(fields[2], pt_codes, texts["llt.asc"], number)
-        if fields[9].upper() not in ("Y", "N"):
-            raise RetrieverError(f"{texts['llt.asc'].name}, line {number}: currency is {fields[9]!r}, not Y or N.")
-        llts[fields[2]].append(Synonym(fields[1], code=fields[0], current=fields[9].upper() == "Y"))
+        current = _is_current(fields[9], texts["llt.asc"], number)
+        llts[fields[2]].append(Synonym(fields[1], code=fields[0], current=current))
     routes: dict[str, list[list[str]]] = defaultdict(list)
     for number, fields in lines["mdhier.asc"]:
         _check_pt(fields[0], pt_codes, texts["mdhier.asc"], number)
@@ -68,6 +82,43 @@ def read_meddra(paths: Mapping[str, Member], encoding: str | None) -> ParsedOnto
     ]
     digest = hashlib.sha256("".join(text.digest for text in texts.values()).encode()).hexdigest()
     return ParsedOntology(concepts, Origin("MedDRA", release, "meddra", digest), _groups(lines["mdhier.asc"]))
+
+
+def _wants_japanese(home: Path, languages: Sequence[str]) -> bool:
+    """Tell which of MedDRA/J's two languages was chosen. If none was, say that the Japanese is passed over."""
+    if not languages:
+        logger.warning("%s is MedDRA/J, and is read in English. For its Japanese names, give --language ja.", home)
+    chosen = {language.lower() for language in languages}
+    if chosen <= {"en", "eng", "english"}:
+        return False
+    if chosen <= {"ja", "jpn", "japanese"}:
+        return True
+    raise RetrieverError(f"{home} is MedDRA/J, whose index has one --language: ja or en.")
+
+
+def _read_japanese(member: Member, encoding: str | None) -> Text:
+    """Read one of MedDRA/J's own files, which are in CP932 unless they were saved again as UTF-8."""
+    source = load_source(member)
+    is_utf8 = source.data.decode(errors="ignore").encode() == source.data
+    return read_text(source, encoding or ("utf-8" if is_utf8 else "cp932"))
+
+
+def _translate(lines: Lines, code_at: int, name_at: int, japanese: Text, *, has_currency: bool) -> None:
+    """Put Japanese names into `lines`. An LLT stays current only if its Japanese name is current too."""
+    by_code = {fields[0]: (number, fields) for number, fields in _lines(japanese, 2 + has_currency)}
+    for _, fields in lines:
+        if fields[code_at] not in by_code:
+            raise RetrieverError(f"{japanese.name} has no line for {fields[code_at]}. Are the files of one release?")
+        number, own = by_code[fields[code_at]]
+        fields[name_at] = own[1]
+        if has_currency and not _is_current(own[2], japanese, number):
+            fields[9] = "N"
+
+
+def _is_current(currency: str, text: Text, number: int) -> bool:
+    if currency.upper() not in ("Y", "N"):
+        raise RetrieverError(f"{text.name}, line {number}: currency is {currency!r}, not Y or N.")
+    return currency.upper() == "Y"
 
 
 def _lines(text: Text, needed: int) -> Lines:

@@ -6,12 +6,14 @@ A line reader, because strict parsers refuse ordinary files: old releases, unkno
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from retriever.errors import RetrieverError
 from retriever.io.tables import Text
 from retriever.ontology.concept import Synonym
+from retriever.ontology.identifiers import OBO, expand
+from retriever.ontology.readers.properties import IN_OWL, SKOS, Properties
 from retriever.ontology.readers.terms import ParsedOntology, Term, assemble, origin_of, short_id
 from retriever.runtime.messages import counted, on_lines
 
@@ -20,6 +22,14 @@ logger = logging.getLogger(__name__)
 Tags = dict[str, list[str]]
 
 _SCOPES = ("exact", "narrow", "broad", "related")
+# The format's own tags for a term. Any other is a property, as is each `property_value`.
+_OWN_TAGS = {
+    *("id", "name", "def", "synonym", "is_a", "alt_id", "replaced_by", "consider", "use_term", "is_obsolete"),
+    *("namespace", "subset", "xref", "relationship", "intersection_of", "union_of", "disjoint_from", "equivalent_to"),
+    *("created_by", "creation_date", "is_anonymous", "builtin", "property_value"),
+    *(f"{scope}_synonym" for scope in _SCOPES),
+}
+_IMPLIED_PREFIXES = {"IAO": f"{OBO}IAO_", "oboInOwl": IN_OWL, "skos": SKOS}
 _ESCAPES = {"n": " ", "t": " ", "W": " "}
 _TERM = re.compile(rb"\[term\][ \t]*(![^\r\n]*)?[\r\n]\s*[\w-]+ ?:", re.IGNORECASE)
 _STANZA = re.compile(r"\s*\[[A-Za-z]{4,}\]\s*$")
@@ -35,7 +45,7 @@ def is_obo(data: bytes) -> bool:
     return _TERM.search(data.replace(b"\0", b"")) is not None
 
 
-def read_obo(text: Text, default_name: str) -> ParsedOntology:
+def read_obo(text: Text, default_name: str, synonym_properties: Sequence[str] = ()) -> ParsedOntology:
     """Read an OBO file. The ontology is called `default_name` if the header gives it no name."""
     header: Tags = {}
     terms: dict[str, Tags] = {}
@@ -58,8 +68,15 @@ def read_obo(text: Text, default_name: str) -> ParsedOntology:
     version = _first(header, "data-version") or _first(header, "date")
     prefixes = {words[0]: words[1] for value in header.get("idspace", ()) if len(words := _plain(value).split()) > 1}
     origin = origin_of(_first(header, "ontology"), version, default_name, "obo")
-    origin = replace(origin, sha256=text.digest, prefixes=prefixes)
-    return assemble({key: _term(tags) for key, tags in terms.items()}, text.name, origin)
+    # Without a hash of the file, the ontology gets one of its terms, which shows the chosen properties too.
+    origin = replace(origin, sha256="" if synonym_properties else text.digest, prefixes=prefixes)
+    properties, built = Properties(synonym_properties), {key: _term(tags) for key, tags in terms.items()}
+    for key, tags in terms.items():
+        for name, value in _properties(tags, _IMPLIED_PREFIXES | prefixes):
+            properties.add(built[key], key, name, value)
+    parsed = assemble(built, text.name, origin)
+    properties.report(text.name, parsed)
+    return parsed
 
 
 def _stanzas(text: Text) -> Iterator[tuple[str, int, Tags]]:
@@ -113,6 +130,14 @@ def _term(tags: Tags) -> Term:
         definition=_quoted(tags["def"][0])[0] if "def" in tags else "",
         obsolete=_first(tags, "is_obsolete").lower() == "true",
     )
+
+
+def _properties(tags: Tags, prefixes: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Yield the name and the value of each of a term's properties."""
+    named = ((*value.split(None, 1), "")[:2] for value in tags.get("property_value", ()) if value)
+    others = ((tag, value) for tag in tags if tag not in _OWN_TAGS for value in tags[tag])
+    for name, value in (*named, *others):
+        yield expand(name, prefixes), _quoted(value)[0] if value.startswith('"') else _plain(value)
 
 
 def _first(tags: Tags, tag: str) -> str:

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 CONCEPTS = "concept.csv"
 _LINKS = "concept_relationship.csv"
 _SYNONYMS = "concept_synonym.csv"
+_CPT4 = "concept_cpt4.csv"
 _DETAILS = ("domain_id", "vocabulary_id", "concept_class_id", "concept_code")
 _ENGLISH = "4180186"
 # Databases write an empty cell in several ways.
@@ -134,7 +135,9 @@ class _Download:
             ValueFilter(option, getattr(self._options, option)) for option in ("domains", "vocabularies", "classes")
         ]
         answers, left = {}, Counter[str]()
+        has_cpt4 = False
         for row in self.concepts():
+            has_cpt4 = has_cpt4 or row.vocabulary == "CPT4"
             if row.standard.strip() != "S" or not row.valid:
                 continue
             # Every filter is asked, since each keeps note of the values that it meets.
@@ -145,6 +148,12 @@ class _Download:
                 answers[row.id] = row.concept()
             else:
                 left["with no name"] += 1
+        if not has_cpt4 and _CPT4 in self._files and self._files[_CPT4].read(2**16).strip().count(b"\n"):
+            logger.warning(
+                "%s is not read, since its concepts have no names. To get CPT4, run Athena's cpt.sh or cpt.bat, "
+                "which adds them to CONCEPT.csv.",
+                self._files[_CPT4].name,
+            )
         for value_filter in filters:
             value_filter.check_all_found(f"Among its standard concepts, {self.name}")
         if not answers:

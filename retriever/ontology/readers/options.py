@@ -16,6 +16,7 @@ OPTIONS = {
     "classes": "--class",
     "languages": "--language",
     "semantic_types": "--semantic-type",
+    "synonym_properties": "--synonym-property",
     **{name: f"--{name.replace('_', '-')}" for name in TABLE_OPTIONS},
 }
 
@@ -35,6 +36,7 @@ class ReaderOptions:
     synonym_column: str | None = None
     parent_column: str | None = None
     list_separator: str | None = None
+    synonym_properties: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: TableOptions, options: Mapping[str, Any]) -> "ReaderOptions":

@@ -7,9 +7,10 @@ from collections import defaultdict
 
 from retriever.errors import RetrieverError
 from retriever.io.tables import Column, Row, Table, read_table
+from retriever.io.tables.cells import SPREADSHEET_ERRORS
 from retriever.io.tables.source import Source
 from retriever.language.folding import fold
-from retriever.ontology.concept import Concept, Origin, Synonym
+from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
 from retriever.ontology.readers.options import OPTIONS, TABLE_OPTIONS, ReaderOptions
 from retriever.ontology.readers.terms import ParsedOntology
 from retriever.runtime.messages import counted, listed, on_lines
@@ -18,22 +19,24 @@ logger = logging.getLogger(__name__)
 
 
 def _columns(options: ReaderOptions) -> list[Column]:
-    def chosen(role: str, aliases: tuple[str, ...], option: str) -> Column:
-        return Column(role, aliases, getattr(options, option), OPTIONS[option], required=role == "name")
+    def chosen(role: str, aliases: tuple[str, ...], option: str, *fallbacks: str) -> Column:
+        return Column(role, aliases, getattr(options, option), OPTIONS[option], role == "name", fallbacks)
 
     return [
         chosen("name", ("concept_name", "preferred_name", "preferred_term", "term", "label", "names"), "name_column"),
         chosen("id", ("concept_id", "code", "concept_code", "identifier"), "id_column"),
-        chosen("synonyms", ("synonym",), "synonym_column"),
+        chosen("synonyms", ("synonym",), "synonym_column", "alt_labels", "alt_label"),
         chosen("parents", ("parent", "parent_id", "parent_ids"), "parent_column"),
         Column("alt_ids", ("alt_id",), required=False),
-        Column("definition", required=False),
+        Column("definition", required=False, fallbacks=("definitions",)),
+        Column("obsolete", required=False, fallbacks=("is_obsolete",)),
     ]
 
 
 def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> ParsedOntology:
     """Read a table as the ontology called `name`. Rows with the same id describe one concept."""
     table, separator = read_table(source, _columns(options), options.table), options.list_separator or "|"
+    separator = {"\\n": "\n", "\\t": "\t"}.get(separator, separator)  # As they are typed in a shell.
     has_ids = "id" in table.positions
     if unused := [header for at, header in enumerate(table.header) if header and at not in table.positions.values()]:
         hint = "" if has_ids else " No column is called 'id', so the names serve as ids."
@@ -44,11 +47,14 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
         if any(cell.strip() for cell in row.cells):
             rows_by_id[table.cell(row, "id" if has_ids else "name").strip()].append(row)
 
-    concepts, left_out, renamed = [], [], []
+    concepts, obsolete, left_out, renamed = [], [], [], []
     for concept_id, rows in rows_by_id.items():
         names = [name for name in dict.fromkeys(table.cell(row, "name").strip() for row in rows) if fold(name)]
         if not concept_id or not names:
             left_out += [row.line for row in rows]
+            continue
+        if all(table.cell(row, "obsolete").strip().lower() in ("true", "yes", "y", "1", "1.0") for row in rows):
+            obsolete.append(Obsolete(concept_id, names[0], alt_ids=_items(table, rows, "alt_ids", separator)))
             continue
         if len(names) > 1:
             renamed.append(concept_id)
@@ -66,6 +72,8 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
     if left_out:
         how_many, where = counted(len(left_out), "row"), on_lines(sorted(left_out))
         logger.warning("%s: left out %s with no id or no name (%s).", table.name, how_many, where)
+    if obsolete:
+        logger.info("%s marks %s as obsolete.", table.name, counted(len(obsolete), "term"))
     if renamed:
         logger.warning(
             "%s: found several names for %s (%s). The first is the preferred name and the others are synonyms.",
@@ -80,10 +88,11 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
     # The hash is of the cells, since one file can give several tables, such as a workbook's sheets.
     how = [table.positions, separator] if any(getattr(options, option) for option in TABLE_OPTIONS) else []
     digest = hashlib.sha256(json.dumps([*how, table.header, *(row.cells for row in table.rows)]).encode()).hexdigest()
-    return ParsedOntology(concepts, Origin(name, "", "table", digest))
+    return ParsedOntology(concepts, Origin(name, "", "table", digest), obsolete=obsolete)
 
 
 def _items(table: Table, rows: list[Row], role: str, separator: str) -> tuple[str, ...]:
-    """Collect the distinct values that these rows list in the column of this role."""
-    items = (item.strip() for row in rows for item in table.cell(row, role).split(separator))
-    return tuple(item for item in dict.fromkeys(items) if item)
+    """Collect the distinct values that these rows list in the column of this role. A line break separates too."""
+    lines = (line for row in rows for line in table.cell(row, role).split("\n"))
+    items = (item.strip() for line in lines for item in line.split(separator))
+    return tuple(item for item in dict.fromkeys(items) if item and item not in SPREADSHEET_ERRORS)

@@ -13,15 +13,9 @@ from retriever.runtime.messages import counted, listed
 
 logger = logging.getLogger(__name__)
 
-IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
 THING = "http://www.w3.org/2002/07/owl#Thing"
-SCOPES = {f"has{scope.title()}Synonym": scope for scope in ("exact", "narrow", "broad", "related")}
-# The properties that name other terms, with the field of a Term that each fills.
-REFERENCES = {
-    f"{OBO}IAO_0100001": "replaced_by",
-    f"{IN_OWL}consider": "consider",
-    f"{IN_OWL}hasAlternativeId": "alt_ids",
-}
+# ORDO, EDAM and older OWL files retire a term by moving it below such a class.
+_RETIRED_CLASS = re.compile(r"[/#:](ObsoleteClass|DeprecatedClass)$")
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ def assemble(terms: Mapping[str, Term], file: str, origin: Origin) -> ParsedOnto
         parents, alt_ids = _sorted_ids(term.parents), _sorted_ids(term.alt_ids)
         if term.obsolete and not name and term_id in merged:
             continue  # This is how OWL writes an alternative id.
-        if term.obsolete:
+        if term.obsolete or name.startswith("OBSOLETE:") or any(map(_RETIRED_CLASS.search, (term_id, *parents))):
             obsolete.append(Obsolete(term_id, name, _sorted_ids(term.replaced_by), _sorted_ids(term.consider), alt_ids))
         elif name:
             texts = {*((text, "exact") for text in others), *((_one_line(s.text), s.scope) for s in term.synonyms)}
