@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -39,6 +39,7 @@ class ApprovedMapping:
         reviewer: Who approved the mapping, if the file says.
         comment: Their comment.
         row: The first of the file's rows that make up the mapping.
+        further: The cells of Usagi's ADD_INFO columns, by the name that follows "ADD_INFO:".
     """
 
     text: str
@@ -48,6 +49,7 @@ class ApprovedMapping:
     reviewer: str
     comment: str
     row: Row
+    further: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,14 @@ def mappings_of(table: Table) -> list[ApprovedMapping]:
     """Collect a table's approved rows into one mapping for each source. `is_mapping_table` must hold for its header."""
     places = {header_key(name): at for at, name in enumerate(table.header)}
     is_sssom = "predicateid" in places
+    further = [name for name in table.header if name.upper().startswith("ADD_INFO:")]
     if "text" not in table.positions:
         raise RetrieverError(f"{table.name} has no column subject_label, so it has no texts.")
     sources: dict[tuple[str, str], list[_Link]] = defaultdict(list)
     for row in table.rows:
         cells = _cells_of(row, places)
         text = table.cell(row, "text").strip()
-        if link := _sssom_link(row, text, cells, places) if is_sssom else _usagi_link(row, text, cells):
+        if link := _sssom_link(row, text, cells, places) if is_sssom else _usagi_link(row, text, cells, further):
             sources[link.mapping.source_code, fold(text)].append(link)
     if table.rows and not sources:
         rule = (
@@ -124,13 +127,15 @@ def _cells_of(row: Row, places: dict[str, int]) -> Cells:
     return lambda name: row.cells[places[header_key(name)]].strip() if header_key(name) in places else ""
 
 
-def _usagi_link(row: Row, text: str, cell: Cells) -> _Link | None:
+def _usagi_link(row: Row, text: str, cell: Cells, further: Sequence[str]) -> _Link | None:
     # Older versions write EVENT and VALUE, or no type. Units and operators are not what a text means.
     kinds = {"": "same", "MAPS_TO": "same", "EVENT": "same", "MAPS_TO_VALUE": "value", "VALUE": "value"}
     if cell("mappingStatus").upper() != "APPROVED" or not (kind := kinds.get(cell("mappingType").upper())):
         return None
-    ids = _ids(cell("conceptId"))
-    return _Link(kind, ApprovedMapping(text, cell("sourceCode"), ids, (), cell("statusSetBy"), cell("comment"), row))
+    ids, added = _ids(cell("conceptId")), {name.partition(":")[2]: cell(name) for name in further}
+    return _Link(
+        kind, ApprovedMapping(text, cell("sourceCode"), ids, (), cell("statusSetBy"), cell("comment"), row, added)
+    )
 
 
 def _sssom_link(row: Row, text: str, cell: Cells, places: dict[str, int]) -> _Link | None:

@@ -35,7 +35,7 @@ class Layout:
     @property
     def text(self) -> Column:
         """The column of texts, with the headers that it is known by."""
-        return Column("text", _TEXT, self.text_column, "--text-column", fallbacks=("subject_label",))
+        return Column("text", _TEXT, self.text_column, "--text-column", fallbacks=("subject_label", "mhterm"))
 
     @property
     def context(self) -> list[Column]:
@@ -59,7 +59,7 @@ def read_coded(source: str | Path, layout: Layout) -> Table:
 
     Of a Usagi save file or an SSSOM file, only the approved mappings are kept.
     """
-    label = Column("concept", _LABEL, layout.label_column, "--label-column", fallbacks=("object_id",))
+    label = Column("concept", _LABEL, layout.label_column, "--label-column", fallbacks=("object_id", "mhdecod"))
     document = Column("document", _DOCUMENT, layout.document_column, "--document-column", required=False)
     return approved_only(read_corpus(source, [layout.text, label, document, *layout.context], layout.options))
 

@@ -14,12 +14,12 @@ from retriever.io.tables.headers import quote_names
 
 # For each field of a Coding, the headers that may hold it. The first that is there counts.
 _CODING = {
-    "label": ("concept_id", "aeptcd", "pt_code", "concept", "label", "code"),
-    "name": ("concept_name", "aedecod", "pt_name", "pt", "preferred_term", "term"),
-    "llt_code": ("llt_code", "aelltcd"),
-    "llt_name": ("llt_name", "aellt", "llt"),
-    "soc_code": ("soc_code", "aesoccd"),
-    "soc_name": ("soc_name", "aesoc", "aebodsys"),
+    "label": ("concept_id", "aeptcd", "mhptcd", "pt_code", "concept", "label", "code"),
+    "name": ("concept_name", "aedecod", "mhdecod", "pt_name", "pt", "preferred_term", "term"),
+    "llt_code": ("llt_code", "aelltcd", "mhlltcd"),
+    "llt_name": ("llt_name", "aellt", "mhllt", "llt"),
+    "soc_code": ("soc_code", "aesoccd", "mhsoccd"),
+    "soc_name": ("soc_name", "aesoc", "aebodsys", "mhsoc", "mhbodsys"),
     "domain": ("domain_id",),
     "release": ("meddra_version",),
 }

@@ -66,7 +66,7 @@ def upgrade(coded: CodedFile, releases: Releases, engine: Callable[[], Engine], 
 
 def _change(finding: Finding, releases: Releases) -> Change:
     """Find a finding's change. It is for review if its name now maps to other OMOP targets."""
-    if finding.decision in ("uncodable", "no_match"):
+    if finding.decision in ("uncodable", "no_match", "query"):
         return releases.change(finding.text, None)
     change, new = releases.change(finding.text, finding.coding), releases.new
     if change.status == "review" or not _stands_for_all_targets(finding, new):

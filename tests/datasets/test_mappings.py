@@ -7,7 +7,7 @@ from retriever import RetrieverError
 from retriever.datasets.mappings import read_mappings
 from retriever.datasets.table import Layout, read_examples
 
-USAGI = """sourceCode,sourceName,sourceFrequency,mappingStatus,statusSetBy,conceptId,conceptName,mappingType,comment
+USAGI = """sourceCode,sourceName,ADD_INFO:ward,mappingStatus,statusSetBy,conceptId,conceptName,mappingType,comment
 A,bad kidneys,5,APPROVED,kim,1,Kidney disease,MAPS_TO,checked twice
 B,guess,5,UNCHECKED,,2,Diabetes,MAPS_TO,
 C,doubt,5,FLAGGED,kim,2,Diabetes,MAPS_TO,
@@ -50,6 +50,7 @@ def test_only_usagis_approved_rows_count(tmp_path, caplog, saving):
         ("E", ("3",), ("6",), "kim", ""),
         ("F", (), (), "kim", ""),
     ]
+    assert read_mappings(path)[0].further == {"ward": "5"}
 
 
 @pytest.mark.parametrize("prefixes", [0, 3, 2000])
