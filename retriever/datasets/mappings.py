@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
 from retriever.io.tables import Column, Row, Table, TableOptions, open_table
+from retriever.io.tables.cells import unguarded
 from retriever.io.tables.headers import header_key
 from retriever.io.tables.layout import report
 from retriever.io.tables.source import member_of, unpacked
@@ -85,7 +86,7 @@ def mappings_of(table: Table) -> list[ApprovedMapping]:
     sources: dict[tuple[str, str], list[_Link]] = defaultdict(list)
     for row in table.rows:
         cells = _cells_of(row, places)
-        text = table.cell(row, "text").strip()
+        text = unguarded(table.cell(row, "text")).strip()
         if link := _sssom_link(row, text, cells, places) if is_sssom else _usagi_link(row, text, cells, further):
             sources[link.mapping.source_code, fold(text)].append(link)
     if table.rows and not sources:

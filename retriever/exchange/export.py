@@ -51,7 +51,9 @@ class Export:
             metadata, rows = sssom.mapping_set(selection, self.source_vocabulary)
             write_table(output, sssom.HEADER, rows, preamble=metadata)
         elif self.standard == "omop":
-            rows = source_to_concept.rows_of(selection, self.source_vocabulary or "")
+            rows = source_to_concept.rows_of(
+                selection, self.source_vocabulary or "", guarded=output.format in ("csv", "tsv")
+            )
             write_table(output, source_to_concept.HEADER, rows)
         else:
             write_table(output, *sdtm.table_of(selection))

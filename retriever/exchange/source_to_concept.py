@@ -3,7 +3,9 @@
 from retriever.errors import RetrieverError
 from retriever.exchange.selection import Selection, by_source, warn_of_lines
 from retriever.io.tables import Cell
+from retriever.io.tables.cells import looks_like_formula, unguarded
 from retriever.ontology.ontology import Ontology
+from retriever.runtime.messages import on_lines
 
 HEADER = (
     "source_code",
@@ -31,26 +33,38 @@ def check(ontology: Ontology, code_column: str | None, vocabulary: str | None) -
         raise RetrieverError(f"SOURCE_TO_CONCEPT_MAP needs {' and '.join(lacking)}.")
     if len(vocabulary) > _LONGEST_VOCABULARY:
         raise RetrieverError(f"OMOP allows a --source-vocabulary of up to {_LONGEST_VOCABULARY} characters.")
+    if looks_like_formula(vocabulary):
+        raise RetrieverError("A spreadsheet would run this --source-vocabulary as a formula. Start it with a letter.")
     if "vocabulary_id" not in next(iter(ontology)).details:
         raise RetrieverError(
             f"SOURCE_TO_CONCEPT_MAP needs an index of OMOP, and this is one of {ontology.origin.name}."
         )
 
 
-def rows_of(selection: Selection, vocabulary: str) -> list[list[Cell]]:
-    """Make a row for each target of each source code. An unmappable code gets concept 0."""
-    table, cut, valued = selection.table, [], []
+def rows_of(selection: Selection, vocabulary: str, *, guarded: bool) -> list[list[Cell]]:
+    """Make a row for each target of each source code. An unmappable code gets concept 0.
+
+    `guarded` says that the file will have an apostrophe before any text that looks like a formula.
+    """
+    table, cut, valued, altered = selection.table, [], [], []
     rows: list[list[Cell]] = []
-    for code, exported in by_source(selection).items():
-        text, line = table.cell(exported.row, "text"), exported.row.line
+    for key, exported in by_source(selection).items():
+        code, text, line = unguarded(key), unguarded(table.cell(exported.row, "text")), exported.row.line
         if len(code) > _LONGEST_CODE:
             raise RetrieverError(f"{table.name}, line {line}: OMOP allows codes of up to {_LONGEST_CODE} characters.")
-        cut += [line] * (len(text) > _LONGEST_DESCRIPTION)
+        altered += [line] * (guarded and looks_like_formula(code))
+        room = _LONGEST_DESCRIPTION - (guarded and looks_like_formula(text))
+        cut += [line] * (len(text) > room)
         valued += [line] * any(target.is_value for target in exported.targets)
         concepts = [target.concept for target in exported.targets if not target.is_value]
         # Concept 0, "No matching concept", is of the vocabulary "None".
         targets = [(int(c.id), c.details.get("vocabulary_id", "None")) for c in concepts] or [(0, "None")]
-        rows += [[code, 0, vocabulary, text[:_LONGEST_DESCRIPTION], *target, *_ALWAYS] for target in targets]
+        rows += [[code, 0, vocabulary, text[:room], *target, *_ALWAYS] for target in targets]
+    if altered:
+        raise RetrieverError(
+            f"{table.name}, {on_lines(altered)}: a spreadsheet would run the source code as a formula, and with an "
+            "apostrophe before it the code would no longer join. Write .parquet, .jsonl or .xlsx, which keep it."
+        )
     warn_of_lines(cut, "description", "Cut %s to OMOP's 255 characters (%s).")
     warn_of_lines(valued, "code", _VALUES_LEFT_OUT)
     return rows

@@ -1,16 +1,18 @@
 """SSSOM, the Simple Standard for Sharing Ontological Mappings, as one TSV file with its metadata on top."""
 
-import hashlib
 import json
 import re
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
-from urllib.parse import quote
+from dataclasses import replace
 
-from retriever.exchange.selection import ExportedConcept, ExportedRow, Selection, by_source
+from retriever.datasets.mappings import text_code
+from retriever.exchange.prefixes import LOCAL, Prefixes
+from retriever.exchange.selection import ExportedConcept, ExportedRow, Selection, by_source, warn_of_lines
 from retriever.io.tables import Cell
-from retriever.ontology.concept import Origin
-from retriever.ontology.identifiers import OBO
+from retriever.io.tables.cells import unguarded
+from retriever.language.folding import fold
 
 HEADER = (
     "subject_id",
@@ -21,56 +23,13 @@ HEADER = (
     "mapping_justification",
     "confidence",
 )
-_STANDARD = {
-    "semapv": "https://w3id.org/semapv/vocab/",
-    "skos": "http://www.w3.org/2004/02/skos/core#",
-    "sssom": "https://w3id.org/sssom/",
-}
-_BY_FORMAT = {
-    "meddra": ("MEDDRA", "http://purl.bioontology.org/ontology/MEDDRA/"),
-    "umls": ("UMLS", "https://uts.nlm.nih.gov/uts/umls/concept/"),
-    "omop": ("OMOP", "https://athena.ohdsi.org/search-terms/terms/"),
-}
-# A name that is reserved for examples, and so can be no one else's.
-_LOCAL = "https://example.org/"
-
-
-class _Prefixes:
-    """Makes CURIEs, and collects the prefixes that they use for the curie_map."""
-
-    def __init__(self) -> None:
-        self.iris = dict(_STANDARD)
-
-    def curie(self, name: str, iri: str, local: str) -> str:
-        """Make a CURIE under `iri`. A new IRI gets a free prefix that is based on `name`."""
-        prefix = next((prefix for prefix, known in self.iris.items() if known == iri), None)
-        if prefix is None:
-            prefix = re.sub(r"^(?![A-Za-z])|[^A-Za-z0-9_.-]+", "_", name)
-            while prefix in self.iris or prefix in ("owl", "rdf", "rdfs"):
-                prefix += "_"
-            self.iris[prefix] = iri
-        return f"{prefix}:{local}"
-
-    def local(self, name: str, local: str) -> str:
-        """Make a CURIE for something that has no public IRI."""
-        return self.curie(name, f"{_LOCAL}{quote(name, safe='')}/", quote(local, safe=""))
-
-    def of_concept(self, concept_id: str, origin: Origin) -> str:
-        if origin.format in _BY_FORMAT:
-            return self.curie(*_BY_FORMAT[origin.format], quote(concept_id, safe=""))
-        if iri := re.fullmatch(r"(\w+://.*[/#]|urn:.*[:/#])([^/#:]+)", concept_id):
-            return self.curie(origin.name, iri[1], iri[2])
-        if short := re.fullmatch(r"([A-Za-z]\w*):(\S+)", concept_id):
-            return self.curie(short[1], f"{OBO}{short[1]}_", quote(short[2], safe=""))
-        return self.local(origin.name, concept_id)
 
 
 def mapping_set(selection: Selection, vocabulary: str | None) -> tuple[list[str], list[list[Cell]]]:
-    """Give the metadata lines and the rows. A text with no source code is identified by its hash."""
-    table, origin, prefixes = selection.table, selection.ontology.origin, _Prefixes()
+    """Give the metadata lines and the rows."""
+    table, origin, prefixes = selection.table, selection.ontology.origin, Prefixes()
     rows: list[list[Cell]] = []
-    for key, exported in by_source(selection).items():
-        code = key if "code" in table.positions else hashlib.sha256(key.encode()).hexdigest()[:16]
+    for code, exported in _subjects(selection):
         subject = prefixes.local(vocabulary or "source", code), " ".join(table.cell(exported.row, "text").split())
         justification = _justification(exported)
         for target in exported.targets:
@@ -79,7 +38,7 @@ def mapping_set(selection: Selection, vocabulary: str | None) -> tuple[list[str]
         if not exported.targets:
             rows.append([*subject, "skos:exactMatch", "sssom:NoTermFound", "", justification[0], None])
     metadata = {
-        "mapping_set_id": f"{_LOCAL}mappings/{uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(rows))}",
+        "mapping_set_id": f"{LOCAL}mappings/{uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(rows))}",
         "license": "https://w3id.org/sssom/license/unspecified",
         "mapping_tool": "retriever",
         "object_source": prefixes.local("ontology", origin.name),
@@ -88,6 +47,32 @@ def mapping_set(selection: Selection, vocabulary: str | None) -> tuple[list[str]
     # JSON's strings are YAML's too.
     curies = [f"#   {json.dumps(prefix)}: {json.dumps(iri)}" for prefix, iri in sorted(prefixes.iris.items())]
     return ["# curie_map:", *curies, *(f"# {key}: {json.dumps(value)}" for key, value in metadata.items())], rows
+
+
+def _subjects(selection: Selection) -> list[tuple[str, ExportedRow]]:
+    """Give each source its code, in the file's order.
+
+    A text with no code gets its hash. So does each text of a code whose texts are mapped in different ways.
+    """
+    table, subjects = selection.table, list[tuple[str, ExportedRow]]()
+    uncoded = replace(table, positions={role: at for role, at in table.positions.items() if role != "code"})
+    by_code: dict[str, list[ExportedRow]] = defaultdict(list)
+    for exported in selection.exported:
+        by_code[unguarded(table.cell(exported.row, "code").strip())].append(exported)
+    blank, shared = list[int](), list[int]()
+    for code, rows in by_code.items():
+        texts = {fold(table.cell(exported.row, "text")) for exported in rows}
+        mappings = {frozenset((target.concept.id, target.is_value) for target in exported.targets) for exported in rows}
+        if code and 1 in (len(texts), len(mappings)):
+            subjects.append((code, next(iter(by_source(replace(selection, rows=rows)).values()))))
+            continue
+        by_text = by_source(replace(selection, table=uncoded, rows=rows))
+        subjects += [(f"{code}_" * bool(code) + text_code(text), exported) for text, exported in by_text.items()]
+        (shared if code else blank).extend(exported.row.line for exported in rows if "code" in table.positions)
+    warn_of_lines(blank, "row", "%s: a hash of the text stands for the missing source code in %s (%s).", table.name)
+    message = "%s: a hash of the text follows the source code in %s (%s), since that code has several meanings."
+    warn_of_lines(sorted(shared), "row", message, table.name)
+    return sorted(subjects, key=lambda subject: subject[1].row.line)
 
 
 def _predicate(target: ExportedConcept, targets: Sequence[ExportedConcept]) -> str:

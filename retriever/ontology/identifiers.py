@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from retriever.ontology.concept import Origin
 
 OBO = "http://purl.obolibrary.org/obo/"
+EDAM_BRANCHES = ("data", "format", "operation", "topic")
 # The IRIs of vocabularies outside the OBO library, where prefix libraries give a resolver's address instead.
 NAMESPACES = {
     "efo": "http://www.ebi.ac.uk/efo/EFO_",
@@ -19,13 +20,13 @@ NAMESPACES = {
     "orphanet": "http://www.orpha.net/ORDO/Orphanet_",
     "snomedct": "http://snomed.info/id/",
     "umls": "https://uts.nlm.nih.gov/uts/umls/concept/",
-    **{kind: f"http://edamontology.org/{kind}_" for kind in ("data", "format", "operation", "topic")},
+    **{kind: f"http://edamontology.org/{kind}_" for kind in EDAM_BRANCHES},
 }
 _OTHER_NAMES = {
     **dict.fromkeys(("orpha", "ordo"), "orphanet"),
     **dict.fromkeys(("sctid", "snomed", "snomedct_us"), "snomedct"),
     **{"msh": "mesh", "mim": "omim", "mdr": "meddra", "lnc": "loinc"},
-    **{f"edam{joint}{kind}": kind for joint in "._" for kind in ("data", "format", "operation", "topic")},
+    **{f"edam{joint}{kind}": kind for joint in "._" for kind in EDAM_BRANCHES},
     **{iri.partition("://")[2].lower(): name for name, iri in NAMESPACES.items()},
     "ncicb.nci.nih.gov/xml/owl/evs/thesaurus.owl#": "ncit",
 }
@@ -54,6 +55,19 @@ def expand(term_id: str, prefixes: Mapping[str, str]) -> str:
     """Write a CURIE as an IRI if `prefixes` has its prefix. Any other id stays as it is."""
     prefix, colon, local = term_id.partition(":")
     return prefixes[prefix] + local if colon and prefix in prefixes and not local.startswith("//") else term_id
+
+
+def split_id(term_id: str) -> tuple[str, str]:
+    """Split an id into the `vocabulary_key` of its vocabulary, which is empty if it names none, and its code there.
+
+    >>> split_id("efo:EFO_0001645"), split_id("http://snomed.info/id/25064002"), split_id("007")
+    (('efo', '0001645'), ('snomedct', '25064002'), ('', '007'))
+    """
+    parts = _PREFIXED.fullmatch(term_id)
+    prefix, local = (parts[1], unquote(parts[2])) if parts else ("", term_id)
+    if inner := _OBO_STYLE.fullmatch(local):
+        prefix, local = inner.groups()
+    return vocabulary_key(prefix), local
 
 
 class IdFinder:
@@ -103,9 +117,4 @@ class IdFinder:
         return [local] if local in self._bare and vocabulary in (self._own_name, *self._implied) else []
 
     def _key(self, spelling: str) -> tuple[str, str]:
-        """Split an id into its vocabulary, which is empty if it names none, and its code there."""
-        parts = _PREFIXED.fullmatch(expand(spelling, self._prefixes))
-        prefix, local = (parts[1], unquote(parts[2])) if parts else ("", spelling)
-        if inner := _OBO_STYLE.fullmatch(local):
-            prefix, local = inner.groups()
-        return vocabulary_key(prefix), local
+        return split_id(expand(spelling, self._prefixes))

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from releases import ATHENA, meddra, write_files
 
+from retriever.datasets.mappings import read_mappings
+
 TERMS = {"1001": ("Headache", 1, {"2001": "Head pain", "2002": "!Old head"}), "1002": ("Rash", 2, {})}
 
 
@@ -201,3 +203,36 @@ def test_only_accepted_answers_become_examples(run, index, terms):
     assert "unreviewed answers" in run(*build, status=2).stderr
     review("coded.csv", {0: {"decision": "accepted"}})
     assert "1 example." in run(*build).stderr
+
+
+def accepted(*rows):
+    write("own.csv", [{"src": code, "text": text, "concept_id": to, "decision": "accepted"} for code, text, to in rows])
+    return "own.csv"
+
+
+def test_a_database_gets_exact_codes_and_descriptions_that_fit(omop):
+    file = accepted(
+        ("++", "strong", "1"), ("-", "-" + "x" * 300, "2"), ("'+/-", "'=" + "x" * 254, "2"), ("-5", "-", "2")
+    )
+    omop("export", file, "--format", "omop", "-o", "map.csv")
+    assert [(row["source_code"], row["source_code_description"]) for row in read("map.csv")] == [
+        ("++", "strong"),
+        ("-", "'-" + "x" * 253),
+        ("+/-", "'=" + "x" * 253),
+        ("-5", "-"),
+    ]
+    file = accepted(("A", "fine", "1"), ("'=1+1", "a sum", "1"))
+    assert "line 3: a spreadsheet would run" in omop("export", file, "--format", "omop", status=2).stderr
+    omop("export", file, "--format", "omop", "-o", "map.jsonl")
+    assert '"source_code": "=1+1"' in Path("map.jsonl").read_text()
+
+
+def test_blank_and_repeated_codes_block_no_sssom_export_and_the_file_reads_back(omop):
+    rows = [("A1", "sore kidneys", "1"), ("A1", "sugar", "2"), ("", "-ve dipstick", "1|2"), ("B 2", "ill", "6")]
+    said = omop("export", accepted(*rows, ("B 2", "unwell", "6")), "--format", "sssom", "-o", "a.tsv").stderr
+    assert "missing source code in 1 row (line 4)" in said
+    assert "follows the source code in 2 rows (lines 2, 3)" in said
+    subjects = [row["subject_id"] for row in read("a.tsv", "\t")]
+    assert (len(set(subjects)), subjects[0][:8], subjects[-1]) == (4, "MINE:A1_", "MINE:B%202")
+    again = [(m.source_code, m.text, "|".join(m.concepts).replace("OMOP:", "")) for m in read_mappings("a.tsv")]
+    assert again == rows

@@ -10,11 +10,21 @@ from retriever.io.tables.model import Cell
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 SPREADSHEET_ERRORS = frozenset(("#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
 _NUMBER = r"[+-]([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?"
+_SIGNS = r"[+-][-+/ ]*"
 
 
 def looks_like_formula(cell: str) -> bool:
-    """Say whether a spreadsheet would run this text as a formula. A plain number such as -5 is safe."""
-    return cell.startswith(FORMULA_STARTS) and not re.fullmatch(_NUMBER, cell)
+    """Say whether a spreadsheet would run this text as a formula. It cannot run -5, or signs alone such as ++."""
+    return cell.startswith(FORMULA_STARTS) and not re.fullmatch(f"{_NUMBER}|{_SIGNS}", cell)
+
+
+def unguarded(cell: str) -> str:
+    """Take off the apostrophe that keeps a text from being a formula in CSV.
+
+    >>> unguarded("'-ve"), unguarded("'tis")
+    ('-ve', "'tis")
+    """
+    return cell[1:] if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) else cell
 
 
 def as_json(cell: Cell) -> str:
