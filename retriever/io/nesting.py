@@ -1,4 +1,4 @@
-"""Refuse JSON that is nested so deeply that a parser would run out of memory or of stack."""
+"""Refuse JSON, Turtle or XML that is nested so deeply that a parser would run out of memory or of stack."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,8 +6,23 @@ from itertools import accumulate
 
 from retriever.errors import RetrieverError
 
-MAX_JSON_DEPTH = 100
+MAX_DEPTH = 100
 _STEPS = {"[": 1, "{": 1, "]": -1, "}": -1}
+
+
+def depth_error(name: str) -> RetrieverError:
+    return RetrieverError(
+        f"{name}: the data is nested over {MAX_DEPTH} levels deep, the most that is read. "
+        "Check that it is the right file, or flatten it."
+    )
+
+
+def checked_turtle(name: str, pieces: Iterable[str]) -> Iterator[str]:
+    """Pass on the pieces of a Turtle text. Only triples within triples strain its parser, and they all end in a row."""
+    for piece in pieces:
+        if re.search(rf"(?:\)>>\s*){{{MAX_DEPTH + 1}}}", piece):
+            raise depth_error(name)
+        yield piece
 
 
 def checked_json(name: str, pieces: Iterable[str]) -> Iterator[str]:
@@ -19,16 +34,13 @@ def checked_json(name: str, pieces: Iterable[str]) -> Iterator[str]:
         parts = plain.split('"')
         brackets = re.findall(r"[][{}]", "".join(parts[in_string::2]))
         depths = list(accumulate(map(_STEPS.__getitem__, brackets), initial=depth))
-        if max(depths) > MAX_JSON_DEPTH:
-            raise RetrieverError(
-                f"{name}: the JSON is nested over {MAX_JSON_DEPTH} levels deep, the most that is read. "
-                "Check that it is the right file, or flatten it."
-            )
+        if max(depths) > MAX_DEPTH:
+            raise depth_error(name)
         depth, in_string = depths[-1], (in_string + len(parts) - 1) % 2
         yield piece
 
 
 def check_json(name: str, text: str) -> None:
     """Refuse one whole JSON text if it nests too deeply."""
-    if text.count("[") + text.count("{") > MAX_JSON_DEPTH:
+    if text.count("[") + text.count("{") > MAX_DEPTH:
         next(checked_json(name, [text]))

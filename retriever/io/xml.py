@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from xml.parsers import expat
 
 from retriever.errors import RetrieverError
+from retriever.io.nesting import MAX_DEPTH, depth_error
 from retriever.io.streams import Utf8Reader
 
 # An entity abbreviates a namespace. At this length a file can grow a hundredfold at most.
@@ -25,7 +26,7 @@ class CheckedXml(Utf8Reader):
         start = next(pieces, "")
         declaration = _DECLARATION.match(start)
         super().__init__(pieces, start[declaration.end() :] if declaration else start)
-        self._name, self._ended = name, False
+        self._name, self._ended, self._depth = name, False, 0
         self._lengths: dict[str, int] = {}
         self._parser = expat.ParserCreate("utf-8")
         self._parser.EntityDeclHandler = self._check_entity
@@ -42,6 +43,19 @@ class CheckedXml(Utf8Reader):
                     f"{self._name}, line {error.lineno}: broken or cut-short XML ({cause})."
                 ) from error
         return data
+
+    def limit_depth(self) -> "CheckedXml":
+        """Refuse deep nesting too, for a parser whose time grows with its square."""
+        self._parser.StartElementHandler, self._parser.EndElementHandler = self._enter, self._leave
+        return self
+
+    def _enter(self, *_: object) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise depth_error(self._name)
+
+    def _leave(self, _: str) -> None:
+        self._depth -= 1
 
     def _check_entity(self, entity: str, _parameter: bool, value: str | None, *_: str | None) -> None:
         if value is None:

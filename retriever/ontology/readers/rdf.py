@@ -8,7 +8,7 @@ from typing import Any
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
-from retriever.io.nesting import checked_json
+from retriever.io.nesting import checked_json, checked_turtle
 from retriever.io.streams import Utf8Reader, head_of, text_stream
 from retriever.io.xml import CheckedXml, declared_encoding
 from retriever.ontology.readers.options import ReaderOptions, ValueFilter
@@ -173,8 +173,10 @@ def _triples(member: Member, syntax: str, encoding: str | None) -> Iterator[tupl
 
     is_xml = syntax == "RDF_XML"
     with text_stream(member, encoding or (declared_encoding(head_of(member)) if is_xml else None)) as stream:
-        pieces = checked_json(member.name, stream) if syntax == "JSON_LD" else stream
-        source: Any = CheckedXml(member.name, pieces) if is_xml else Utf8Reader(pieces)
+        checked = checked_json if syntax == "JSON_LD" else checked_turtle
+        source: Any = (
+            CheckedXml(member.name, stream).limit_depth() if is_xml else Utf8Reader(checked(member.name, stream))
+        )
         form = getattr(pyoxigraph.RdfFormat, syntax)
         try:
             for quad in pyoxigraph.parse(source, form, base_iri="urn:local:/", lenient=True):
