@@ -20,6 +20,7 @@ _COLUMNS = (
     Column("text", ("sourceName", "subject_label"), required=False),
     Column("concept", ("conceptId", "object_id")),
 )
+_USAGI_STATUSES = ("APPROVED", "UNCHECKED", "FLAGGED", "IGNORED", "INVALID_TARGET", "AUTO_MAPPED", "AUTO_MAPPED_TO_1")
 _SAME = ("skos:exactmatch", "owl:equivalentclass", "owl:sameas")
 _COVERING = ("skos:closematch", "skos:broadmatch", "rdfs:subclassof")
 _BY_A_PERSON = ("manualmappingcuration", "mappingreview", "humancurated")
@@ -73,7 +74,7 @@ def read_mappings(source: str | Path | Member, options: TableOptions = TableOpti
 def is_mapping_table(header: Sequence[str]) -> bool:
     """Tell whether a header is that of a Usagi save file or an SSSOM file."""
     keys = set(map(header_key, header))
-    return keys >= {"mappingstatus", "conceptid", "sourcename"} or keys >= {"predicateid", "objectid"}
+    return keys >= {"mappingstatus", "conceptid"} or keys >= {"predicateid", "objectid"}
 
 
 def mappings_of(table: Table) -> list[ApprovedMapping]:
@@ -82,7 +83,9 @@ def mappings_of(table: Table) -> list[ApprovedMapping]:
     is_sssom = "predicateid" in places
     further = [name for name in table.header if name.upper().startswith("ADD_INFO:")]
     if "text" not in table.positions:
-        raise RetrieverError(f"{table.name} has no column subject_label, so it has no texts.")
+        raise RetrieverError(
+            f"{table.name} has no column {'subject_label' if is_sssom else 'sourceName'} with its texts."
+        )
     sources: dict[tuple[str, str], list[_Link]] = defaultdict(list)
     for row in table.rows:
         cells = _cells_of(row, places)
@@ -106,7 +109,7 @@ def mappings_of(table: Table) -> list[ApprovedMapping]:
 
 def approved_only(table: Table) -> Table:
     """Turn Usagi's or SSSOM's rows into examples, with a row for each approved source. Other tables stay whole."""
-    if not is_mapping_table(table.header):
+    if not is_mapping_table(table.header) or _has_own_statuses(table):
         return table
     mappings, label = mappings_of(table), table.positions["concept"]
     # Without its value, "family history of asthma" would be learned as "family history".
@@ -122,6 +125,12 @@ def approved_only(table: Table) -> Table:
 def text_code(text: str) -> str:
     """Make the code under which SSSOM lists a text that has no code of its own."""
     return hashlib.sha256(fold(text).encode()).hexdigest()[:16]
+
+
+def _has_own_statuses(table: Table) -> bool:
+    """Tell whether a table has a column of mapping statuses in which none is Usagi's, as a team's own table may."""
+    places = [at for at, name in enumerate(table.header) if header_key(name) == "mappingstatus"]
+    return bool(places) and not any(row.cells[places[0]].strip().upper() in _USAGI_STATUSES for row in table.rows)
 
 
 def _cells_of(row: Row, places: dict[str, int]) -> Cells:

@@ -108,7 +108,7 @@ class IdFinder:
     def find(self, spelling: str) -> list[str]:
         """List the ids that `spelling` may stand for. There are several if it is a local name that they share."""
         # pandas writes a column of whole numbers so if it has gaps. Among codes such as ICD-9's, 250.0 is not 250.
-        if whole := re.fullmatch(r"(\d+)\.0", spelling):
+        if whole := re.fullmatch(r"(\d+)[.,]0", spelling):
             return [whole[1]] if whole[1] in self._bare and not self._has_decimals else []
         if found := self._ids.get(self._key(spelling)):
             return found

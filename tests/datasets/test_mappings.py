@@ -81,6 +81,13 @@ def test_sssoms_headers_yield_to_the_usual_ones(tmp_path):
     assert examples(path) == [("rash", "1")]
 
 
+def test_a_table_is_usagis_by_its_statuses(tmp_path):
+    (path := tmp_path / "a.csv").write_text("text,concept_id,mapping_status\nrash,1,done\n")
+    assert examples(path) == [("rash", "1")]
+    path.write_text("text,concept_id,mapping_status\nrash,1,Approved\nfever,2,unchecked\n")
+    assert examples(path) == [("rash", "1")]
+
+
 def test_both_kinds_build_an_index(run, index):
     Path("usagi.csv").write_text(USAGI)
     Path("a.tsv").write_text(SSSOM)

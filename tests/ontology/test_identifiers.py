@@ -76,5 +76,6 @@ def test_a_whole_number_that_pandas_wrote_as_a_float(tmp_path):
     (tmp_path / "terms.csv").write_text("id,name,parents\n100,Symptom,\n101,Headache,100.0\n")
     ontology = Ontology.load(tmp_path / "terms.csv")
     assert (ontology["101"].parents, ontology.groups, found(ontology, "101.0")) == (("100",), {}, "101")
+    assert found(ontology, "101,0") == "101"
     assert found(with_ids("100", "100.0"), "100.0") == "100.0"
     assert found(with_ids("250", "250.1"), "250.0") is None

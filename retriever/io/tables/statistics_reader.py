@@ -29,13 +29,20 @@ def read_statistics(member: Member, columns: Sequence[Column], encoding: str | N
     program, function = next(kind for start, kind in STATISTICS.items() if data.startswith(start))
     try:
         values, about = getattr(pyreadstat, function)(io.BytesIO(data), encoding=encoding, output_format="dict")
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError, ValueError, MemoryError) as error:
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        OverflowError,
+        ValueError,
+        TypeError,
+        MemoryError,
+    ) as error:
         raise RetrieverError(
             f"{member.name} is a data file of {program} that cannot be read ({error}). If it is cut short or damaged, "
             "copy it again, as binary; if its letters are at fault, name its --encoding."
         ) from error
-    header = tuple(about.column_names)
-    cells = zip(*(column_texts(values, about, name) for name in header), strict=True)
+    header = tuple(name or "" for name in about.column_names)
+    cells = zip(*(column_texts(values, about, name) for name in about.column_names), strict=True)
     rows = [Row(line, row) for line, row in enumerate(cells, 1)]
     return Table(member.name, header, rows, locate(member.name, header, columns))
 

@@ -28,7 +28,7 @@ def read_obo_graphs(member: Member, options: ReaderOptions) -> ParsedOntology:
     classes, encoding, properties = set(), options.table.encoding, Properties(options.synonym_properties)
     try:
         for node in _items(member, encoding, "nodes.item"):
-            if (kind := _text(node.get("type") or "").upper()) not in ("PROPERTY", "INDIVIDUAL"):
+            if (kind := _text(node.get("type") or "").strip().upper()) not in ("PROPERTY", "INDIVIDUAL"):
                 _add_node(terms[term_id := short_id(_text(node["id"]))], node, properties)
                 classes.update([term_id] if kind else [])
         for edge in _items(member, encoding, "edges.item"):

@@ -66,7 +66,7 @@ class Properties:
             term.definition = term.definition or value
         elif role != "reason":
             getattr(term, role).append(short_id(value))
-        elif successor := re.match(r"use (https?://\S+)", value):  # This is how ORDO names a replacement.
+        elif successor := re.match(r"use\s+(https?://\S+)", value):  # This is how ORDO names a replacement.
             term.replaced_by.append(short_id(successor[1]))
 
     def count_unread(self, owner: str, name: str, value: str) -> None:
