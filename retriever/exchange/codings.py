@@ -1,6 +1,6 @@
 """The cells in which a coded row names its concepts. A reviewer may have edited some of them and not the others."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 from retriever.engine.details import llt_details
 from retriever.language.folding import fold
@@ -42,6 +42,7 @@ def split_coding(coding: Coding, ontology: Ontology, labels: Labels) -> list[Cod
         cells = [[piece.strip() for piece in cell.split("|")] for cell in astuple(coding)]
         each = [Coding(*(own[at] if len(own) == len(keys) else "" for own in cells)) for at in range(len(keys))]
         each = [one if one.key else Coding(key) for one, key in zip(each, keys, strict=True)]
+    each = [replace(one, label=labels.as_stored(one.label), llt_code=labels.as_stored(one.llt_code)) for one in each]
     return [Coding(one.label) if _label_was_edited(one, ontology, labels) else one for one in each]
 
 

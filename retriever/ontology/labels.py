@@ -54,6 +54,15 @@ class Labels:
         targets = self._targets(label.strip())
         return targets[0] if len({target.concept_id for target in targets}) == 1 else None
 
+    def as_stored(self, label: str) -> str:
+        """Give the ontology's own spelling of an id that was written in another way. Any other label stays as it is."""
+        if not label or label in self._ontology or label in self._obsolete or self._is_name(label):
+            return label
+        # An alternative id may be no more than its concept's local name, as in NCIt.
+        found = set(self._finder.find(label)) - {label}
+        agrees = label not in self._codes or found == {target.concept_id for target in self._codes[label]}
+        return found.pop() if len(found) == 1 and agrees else label
+
     def split(self, cell: str) -> list[str]:
         """Split a cell into the labels that "|" joins, unless the whole cell is itself a label."""
         return [cell] if self.resolve(cell) else [piece.strip() for piece in cell.split("|") if piece.strip()] or [cell]
@@ -62,8 +71,7 @@ class Labels:
         """Tell whether a label is an id or a code, as opposed to a name."""
         if label in self._ontology:
             return self._ontology[label].name != label
-        is_name = fold(label) in self._names or fold(label) in self._synonyms
-        return label in self._codes or (not is_name and bool(self._targets(label)))
+        return label in self._codes or (not self._is_name(label) and bool(self._targets(label)))
 
     def explain(self, label: str) -> str:
         """Say why `label` does not resolve and what may have been meant, as a phrase that follows the label."""
@@ -82,6 +90,9 @@ class Labels:
         near = process.extract(fold(label), list(self._spellings), scorer=fuzz.ratio, limit=3, score_cutoff=70)
         matches = ", ".join(self._spellings[spelling] for spelling, _, _ in near)
         return f"is not in the ontology; near matches: {matches}" if matches else "is not in the ontology"
+
+    def _is_name(self, label: str) -> bool:
+        return fold(label) in self._names or fold(label) in self._synonyms
 
     def _targets(self, label: str) -> list[Target]:
         if targets := self._by_code(label, frozenset()):

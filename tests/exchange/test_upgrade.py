@@ -119,3 +119,15 @@ def test_an_obo_release_replaces_merges_and_suggests(run, index):
         ("review", "", "review", "T:5|T:1"),
         ("review", "", "review", "T:5|T:1"),
     ]
+
+
+def test_an_id_written_in_another_way_is_no_change(run, new, index):
+    Path("coded.csv").write_text("text,concept_id,llt_code\nouch,MedDRA:1001,2001.0\nred,1002.0,\n")
+    assert [row["upgrade_status"] for row in upgraded(run, "coded.csv", *new)] == ["unchanged"] * 2
+    Path("own.obo").write_text(
+        "[Term]\nid: http://x.test/C1\nname: Rash\nalt_id: C1\nalt_id: C2\n"
+        "[Term]\nid: http://x.test/C3\nname: Old\nis_obsolete: true\n"
+    )
+    Path("coded.csv").write_text("text,concept_id\na,C1\nb,C2\nc,C3\n")
+    rows = upgraded(run, "coded.csv", "own.obo", "--model", index)
+    assert [row["upgrade_reasons"] for row in rows] == ["", "merged", "obsolete"]
