@@ -1,5 +1,6 @@
 """`retriever export`"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -35,12 +36,23 @@ export_options = options.option_group(
 @click.option("--format", "format_", required=True, type=click.Choice(STANDARDS), help="omop is SOURCE_TO_CONCEPT_MAP.")
 @options.table_output
 @export_options
+@click.option(
+    "--context-column", "context", multiple=True, metavar="NAME", help="A column that tells equal texts apart."
+)
 @options.layout("text", "label")
-def command(file: str, index: Path | None, format_: str, output: str | None, export: Export, layout: Layout) -> None:
+def command(
+    file: str,
+    index: Path | None,
+    format_: str,
+    output: str | None,
+    export: Export,
+    context: tuple[str, ...],
+    layout: Layout,
+) -> None:
     """Write a reviewed file as SSSOM, for OMOP or for SDTM.
 
     FILE is what normalize wrote, with "accepted" or "uncodable" as the decision of each reviewed row.
     """
     destination = export.plan(output, [file, *options.index_files(index)])
-    coded = read_coded_file(file, layout, export.code_column)
+    coded = read_coded_file(file, replace(layout, context_columns=context), export.code_column)
     export.write(coded, options.open_index(index, "cpu").ontology, destination)

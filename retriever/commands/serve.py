@@ -31,8 +31,10 @@ def command(
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise RetrieverError("Serving needs the extra 'serve': pip install 'term-retriever[serve]'")
     from retriever.service.server import listen, serve
+    from retriever.service.session import SavedIndex
 
     if index and decisions.resolve().is_relative_to(index.resolve()):
         raise RetrieverError("An index can be rebuilt and decisions cannot, so keep --decisions outside its folder.")
     with listen(host, port, token) as socket:
-        serve(options.open_index(index, device), decisions, socket, token, precision)
+        saved = SavedIndex(index, device) if index else None
+        serve(options.open_index(index, device), saved, decisions, socket, token, precision)

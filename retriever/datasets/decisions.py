@@ -1,185 +1,21 @@
-"""The decision log: an append-only SQLite file of what reviewers decided. docs/review.md has the format."""
+"""Reviewers' decisions as examples and as tables."""
 
-import json
-import sqlite3
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, fields, replace
-from datetime import UTC, datetime
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from retriever.errors import RetrieverError
+from retriever.datasets.decision_log import Decision, DecisionLog, Key
+from retriever.datasets.example import Example
 from retriever.io.tables import Row
-from retriever.language.folding import fold
+from retriever.io.tables.headers import header_key
+from retriever.language.context import with_context
+from retriever.runtime.messages import listed
+
+logger = logging.getLogger(__name__)
 
 SQLITE = b"SQLite format 3\0"
-FORMAT_VERSION = 1
-_APPLICATION = int.from_bytes(b"RTVD")
-_SCHEMA = (
-    """CREATE TABLE decisions (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, reviewer TEXT NOT NULL, text TEXT NOT NULL,
-        source_code TEXT NOT NULL, decision TEXT NOT NULL, concepts TEXT NOT NULL, ontology TEXT NOT NULL,
-        release TEXT NOT NULL, proposed TEXT NOT NULL, file TEXT NOT NULL, undoes INTEGER, restores INTEGER
-    )""",
-    *(
-        f"CREATE TRIGGER no_{verb} BEFORE {verb} ON decisions BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END"
-        for verb in ("update", "delete")
-    ),
-    f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
-_JSON = ("concepts", "proposed")
 _TERMINOLOGY_COLUMNS = ("llt_code", "llt_name", "soc_code", "soc_name", "maps_to", "maps_to_value")
-
-Key = tuple[str, str]  # A source code, which may be empty, and a folded text.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Decision:
-    """An entry of the log. From it on, its text is "accepted", "uncodable", or open again for "review"."""
-
-    id: int = 0
-    time: str = ""
-    reviewer: str
-    text: str
-    source_code: str = ""
-    decision: str
-    concepts: Sequence[Mapping[str, str]] = ()  # Each concept's result columns, as they were at the time.
-    ontology: str = ""
-    release: str = ""
-    proposed: Mapping[str, Any] = field(default_factory=dict)
-    file: str = ""
-    undoes: int | None = None
-    restores: int | None = None  # After an undo, the decision that holds again.
-
-    @property
-    def key(self) -> Key:
-        """What the decision is about: the source code and the folded text."""
-        return self.source_code, fold(self.text)
-
-    @property
-    def origin(self) -> int:
-        """The id under which the decision was first made. It differs from `id` if an undo restored the decision."""
-        return self.restores or self.id
-
-
-_SELECT_AFTER = f"SELECT {', '.join(f.name for f in fields(Decision))} FROM decisions WHERE id > ? ORDER BY id"
-
-
-class DecisionConflict(RetrieverError):
-    """Someone else has decided on a text since the reviewer saw it. `latest` is that newer entry."""
-
-    def __init__(self, latest: Decision | None) -> None:
-        who = f"{latest.reviewer} changed this text at {latest.time}" if latest else "This text has no such decision"
-        super().__init__(f"{who}. Look at it again before you decide.")
-        self.latest = latest
-
-
-class LogFailure(RetrieverError):
-    """The log's file cannot be read or written."""
-
-
-class DecisionLog:
-    """An open log, with all entries in `history` and each text's latest entry in `current`.
-
-    Threads may share the object, and processes may share the file. A decision is on the disk when `append` returns.
-    """
-
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        self.path, self._lock = path, threading.RLock()
-        self.history: list[Decision] = []
-        self._by_id: dict[int, Decision] = {}
-        self.current: dict[Key, Decision] = {}
-        with self._translate_errors():
-            if not create and not path.is_file():
-                raise RetrieverError(f"{path} does not exist. Check the name and the folder.")
-            # The rollback journal, unlike WAL, keeps every decision in the one file that users will copy.
-            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-            self._connection.row_factory = sqlite3.Row
-            self._connection.execute("PRAGMA synchronous = EXTRA")
-            if create:
-                with self._transaction():
-                    if not self._connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                        for statement in _SCHEMA:
-                            self._connection.execute(statement)
-            kind, version = (
-                self._connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-            )
-        if kind != _APPLICATION:
-            raise RetrieverError(f"{path} is a database, but not a decision log.")
-        if version > FORMAT_VERSION:
-            raise RetrieverError(
-                f"The decision log {path} has format version {version}, and this retriever reads up to version "
-                f"{FORMAT_VERSION}. Upgrade retriever to open it."
-            )
-        self.refresh()
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def refresh(self) -> None:
-        """Read the entries that any process has appended since the last call."""
-        with self._lock, self._translate_errors():
-            last = self.history[-1].id if self.history else 0
-            for row in self._connection.execute(_SELECT_AFTER, (last,)):
-                decision = Decision(**dict(row) | {name: json.loads(row[name]) for name in _JSON})
-                self._by_id[decision.id] = self.current[decision.key] = decision
-                self.history.append(decision)
-
-    def append(self, decision: Decision, seen: int) -> Decision:
-        """Store a decision, and return it with its id and time.
-
-        `seen` is the id of the text's latest entry as the reviewer saw it, or 0 if there was none. A newer entry raises
-        `DecisionConflict`.
-        """
-        with self._lock:
-            with self._translate_errors(), self._transaction():
-                self.refresh()
-                latest = self.current.get(decision.key)
-                if seen != (latest.id if latest else 0):
-                    raise DecisionConflict(latest)
-                values = vars(decision) | {"id": None, "time": datetime.now(UTC).isoformat(timespec="seconds")}
-                values |= {name: json.dumps(values[name], ensure_ascii=False) for name in _JSON}
-                statement = f"INSERT INTO decisions ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
-                added = self._connection.execute(statement, tuple(values.values())).lastrowid
-            self.refresh()
-            return self._by_id[added or 0]
-
-    def undo(self, decision_id: int, reviewer: str) -> Decision:
-        """Append an entry that restores what held before a decision, unless the text was decided again since."""
-        with self._lock:
-            self.refresh()
-            if (made := self._by_id.get(decision_id)) is None or made.undoes:
-                raise RetrieverError(f"The log has no decision {decision_id} to undo.")
-            if (latest := self.current[made.key]).origin != made.id:
-                raise DecisionConflict(latest)
-            earlier = next((e for e in reversed(self.history) if e.id < made.id and e.key == made.key), None)
-            state = earlier or replace(made, decision="review", concepts=())
-            restored = replace(state, reviewer=reviewer, undoes=made.id, restores=earlier.origin if earlier else None)
-            return self.append(restored, latest.id)
-
-    def as_made(self, entry: Decision) -> Decision:
-        """Find the decision that an undo restored, with its own reviewer and time. Any other entry gives itself."""
-        return self._by_id[entry.origin]
-
-    def standing(self) -> list[Decision]:
-        """List the decisions that hold now, the oldest first."""
-        return sorted((self.as_made(e) for e in self.current.values() if e.decision != "review"), key=lambda e: e.id)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        self._connection.execute("BEGIN IMMEDIATE")
-        with self._connection:
-            yield
-
-    @contextmanager
-    def _translate_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise LogFailure(f"Cannot use the decision log {self.path}: {error}.") from error
 
 
 def joined(concepts: Iterable[Mapping[str, str]], column: str) -> str:
@@ -195,14 +31,16 @@ def join_concepts(concepts: Sequence[Mapping[str, str]]) -> dict[str, str]:
     return {column: joined(concepts, column) for concept in concepts for column in concept}
 
 
-def as_example(decision: Decision) -> tuple[str, str, str]:
-    """Give a decision's text, label and document.
+def labels_of(decision: Decision) -> list[str]:
+    """List the labels of a decision's concepts: the LLT's code if there is one, and every target of an OMOP name."""
+    labels = (c.get("maps_to") or c.get("llt_code") or c["concept_id"] for c in decision.concepts)
+    return list(dict.fromkeys(piece for label in labels for piece in label.split("|")))
 
-    A name with several OMOP targets has no label, so that nothing trains on it.
-    """
-    compound = joined(decision.concepts, "maps_to")
-    label = "" if compound else "|".join(c.get("llt_code") or c["concept_id"] for c in decision.concepts)
-    return decision.text, label, f"decision {decision.origin}"
+
+def as_example(decision: Decision) -> Example:
+    """Make an example of a decision. A name with several OMOP targets has no label, so that nothing trains on it."""
+    label = "" if joined(decision.concepts, "maps_to") else "|".join(labels_of(decision))
+    return Example(with_context(decision.text, decision.context), label, f"decision {decision.origin}")
 
 
 def decision_table(path: Path, *, history: bool = False) -> tuple[tuple[str, ...], list[Row]]:
@@ -216,13 +54,50 @@ def decision_table(path: Path, *, history: bool = False) -> tuple[tuple[str, ...
     columns += [name for name in _TERMINOLOGY_COLUMNS if any(joined(entry.concepts, name) for entry in entries)]
     header = ("id", "time", "reviewer", "document", "source_code", "text", "concept", *columns, "decision")
     header += ("ontology", "release", "proposed_id", "proposed_confidence", "file", *(["undoes"] * history))
-    return header, [Row(entry.id, _cells(entry, columns)[: len(header)]) for entry in entries]
+    header += ("comment", "approved", "batch")
+    return _with_context(header, [(entry, _cells(entry, columns, history)) for entry in entries])
 
 
-def _cells(entry: Decision, columns: Sequence[str]) -> tuple[str, ...]:
-    text, label, document = as_example(entry)
+def context_columns(header: Sequence[str]) -> Sequence[str]:
+    """Give the names of the context columns in a header of `decision_table`."""
+    return header[header.index("batch") + 1 :]
+
+
+def approved_table(standing: Iterable[Decision]) -> tuple[tuple[str, ...], list[Row]]:
+    """Give the approved terms among decisions, with a row for each concept.
+
+    Approved terms have no source codes, so of two approvals of a text under different codes the later one holds.
+    """
+    approved: dict[Key, Decision] = {}
+    disputed = []
+    for decision in (decision for decision in standing if decision.approved):
+        key = decision.key._replace(code="")
+        if key in approved and set(labels_of(approved[key])) != set(labels_of(decision)):
+            disputed.append(f"{approved[key].id} and {decision.id}")
+        approved[key] = decision
+    if disputed:
+        logger.warning("One text was approved in two ways, and the later holds: decisions %s.", listed(disputed))
+    return _with_context(("text", "label"), [(d, (d.text, label)) for d in approved.values() for label in labels_of(d)])
+
+
+def _cells(entry: Decision, columns: Sequence[str], history: bool) -> tuple[str, ...]:
+    example = as_example(entry)
     proposed = (entry.proposed.get("concept_id"), entry.proposed.get("confidence"))
-    cells = (entry.id, entry.time, entry.reviewer, document, entry.source_code, text, label)
+    cells = (entry.id, entry.time, entry.reviewer, example.document, entry.source_code, entry.text, example.label)
     coding = (joined(entry.concepts, column) for column in columns)
-    rest = (entry.decision, entry.ontology, entry.release, *proposed, entry.file, entry.undoes)
-    return tuple("" if cell is None else str(cell) for cell in (*cells, *coding, *rest))
+    rest = (entry.decision, entry.ontology, entry.release, *proposed, entry.file, *([entry.undoes] * history))
+    marks = (entry.comment, "yes" * entry.approved, entry.batch)
+    return tuple("" if cell is None else str(cell) for cell in (*cells, *coding, *rest, *marks))
+
+
+def _with_context(
+    header: tuple[str, ...], rows: Sequence[tuple[Decision, tuple[str, ...]]]
+) -> tuple[tuple[str, ...], list[Row]]:
+    """Add a column for each name of the decisions' contexts. One that the header has gets the prefix "context_"."""
+    names = {header_key(name): name for entry, _ in rows for name in entry.context}
+    taken = set(map(header_key, header))
+    contexts = ({header_key(name): value for name, value in entry.context.items()} for entry, _ in rows)
+    return (*header, *(f"context_{name}" if key in taken else name for key, name in names.items())), [
+        Row(entry.id, (*cells, *(context.get(key, "") for key in names)))
+        for (entry, cells), context in zip(rows, contexts, strict=True)
+    ]

@@ -8,7 +8,7 @@ from retriever.io.tables import Table
 from retriever.io.tables.headers import header_key
 from retriever.io.tables.layout import report
 
-DECISIONS = ("accepted", "uncodable", "auto", "review", "no_match")
+DECISIONS = ("accepted", "uncodable", "query", "auto", "review", "no_match")
 
 
 def bare_name(header: str) -> str:

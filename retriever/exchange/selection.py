@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from retriever.datasets.table import context_of
 from retriever.errors import RetrieverError
 from retriever.exchange.coded import CodedFile, Finding
 from retriever.exchange.codings import Coding, split_coding
 from retriever.io.tables import Row, Table
+from retriever.language.context import with_context
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Synonym
 from retriever.ontology.labels import Labels
@@ -58,9 +60,11 @@ class Selection:
         """Count the exported and the held-back rows in a sentence."""
         reviewed = sum(row.reviewed for row in self.exported)
         held = ", ".join(f"{count:,} {decision}" for decision, count in sorted(self.held_back.items()))
+        unmatched = sum(not (row.reviewed or row.targets) for row in self.exported)
+        unmappable = f" ({unmatched:,} with no match, as unmappable)" if unmatched else ""
         return (
             f"Carried {counted(len(self.exported), 'row')}: {reviewed:,} reviewed, {len(self.exported) - reviewed:,} "
-            f"automatic. Held back {self.held_back.total():,}{f': {held}' if held else ''}."
+            f"automatic{unmappable}. Held back {self.held_back.total():,}{f': {held}' if held else ''}."
         )
 
 
@@ -143,13 +147,18 @@ def _omop_targets(finding: Finding, ontology: Ontology, where: str) -> list[Expo
     return targets
 
 
+def source_text(table: Table, row: Row) -> str:
+    """Give a row's text with its context, which together tell one source from another."""
+    return with_context(table.cell(row, "text"), context_of(table, row))
+
+
 def by_source(selection: Selection) -> dict[str, ExportedRow]:
     """Keep one row for each source code or, without codes, each text. A reviewed row overrules an automatic one."""
     table, by_code = selection.table, "code" in selection.table.positions
     what = "code" if by_code else "text"
     chosen: dict[str, ExportedRow] = {}
     for row in sorted(selection.exported, key=lambda row: not row.reviewed):
-        key = table.cell(row.row, "code").strip() if by_code else fold(table.cell(row.row, "text"))
+        key = table.cell(row.row, "code").strip() if by_code else fold(source_text(table, row.row))
         if not key and (by_code or row.targets):
             raise RetrieverError(f"{table.name}, line {row.row.line}: the row has no {what}.")
         first = chosen.setdefault(key, row)

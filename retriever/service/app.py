@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Annotated, Any
@@ -12,22 +13,26 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 
-from retriever.datasets.decisions import Decision, DecisionConflict, LogFailure
+from retriever.datasets.decision_log import Decision, DecisionConflict, LogFailure
 from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
-from retriever.language.folding import fold
+from retriever.service.choices import as_approved, decision_of
 from retriever.service.concepts import ConceptBrowser
 from retriever.service.file_routes import file_routes
-from retriever.service.guard import RequestGuard
+from retriever.service.guard import UPLOAD_PATHS, RequestGuard
+from retriever.service.messages import in_page_terms
+from retriever.service.review_routes import review_routes
 from retriever.service.schemas import (
     LONGEST_TEXT,
     MOST_TOP_K,
+    Context,
     NewDecision,
     NormalizeRequest,
     NormalizeResponse,
     UndoRequest,
 )
-from retriever.service.session import ReviewSession
+from retriever.service.session import ReviewSession, Text
+from retriever.service.uploads import UploadStore
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
@@ -53,8 +58,12 @@ def make_app(session: ReviewSession, token: str | None) -> FastAPI:
     async def normalize(body: NormalizeRequest) -> Response:
         """Find the concept that each text means."""
         precision = body.precision or session.precision
-        options = QueryOptions.of(precision=precision, **body.model_dump(exclude={"texts", "precision"}))
-        results = await asyncio.wrap_future(session.normalize([text or "" for text in body.texts], options))
+        options = QueryOptions.of(precision=precision, **body.model_dump(exclude={"texts", "context", "precision"}))
+        contexts = [None] * len(body.texts) if body.context is None else body.context
+        if len(contexts) != len(body.texts):
+            raise RetrieverError("context needs an object, or null, for each text.")
+        texts = [_text(text, context) for text, context in zip(body.texts, contexts, strict=True)]
+        results = await asyncio.wrap_future(session.normalize(texts, options))
         return Response(NormalizeResponse(results=results).model_dump_json(), media_type="application/json")
 
     @app.get("/health")
@@ -72,7 +81,7 @@ def make_app(session: ReviewSession, token: str | None) -> FastAPI:
         q: Annotated[str, Query(min_length=1, max_length=LONGEST_TEXT)],
         limit: Annotated[int, Query(ge=1, le=MOST_TOP_K)] = 20,
     ) -> dict[str, Any]:
-        """Search by id, by meaning and by parts of words."""
+        """Search by id or code, by meaning and by parts of words."""
         return {"concepts": concepts.search(q.strip(), limit)}
 
     @app.get("/concepts/{concept_id:path}")
@@ -85,21 +94,18 @@ def make_app(session: ReviewSession, token: str | None) -> FastAPI:
     @app.post("/decisions", status_code=201)
     def decide(new: NewDecision) -> Decision:
         """Append a decision to the log. If `seen` is not the text's latest entry, the answer is 409 with that entry."""
-        if bool(new.concepts) != (new.decision == "accepted"):
-            raise RetrieverError("An accepted text needs at least one concept, and no other decision takes any.")
-        if not (fold(new.text) or new.source_code):
-            raise RetrieverError("A decision needs a text or a source code.")
-        chosen = {concept.concept_id: session.columns_of(**concept.model_dump()) for concept in new.concepts}
-        given = new.model_dump(exclude={"concepts", "seen"})
-        made = Decision(**given, concepts=list(chosen.values()), ontology=origin.name, release=origin.release)
-        return session.log.append(made, new.seen)
+        made = decision_of(session.ontology, new, new.source_code, *_text(new.text, new.context))
+        made = replace(made, proposed=new.proposed.model_dump(), file=new.file)
+        return session.log.append(as_approved(session.ontology, made) if new.approved else made, new.seen)
 
     @app.post("/decisions/{decision_id}/undo", status_code=201)
     def undo(decision_id: int, body: UndoRequest) -> Decision:
         """Append an entry that restores what held before."""
         return session.log.undo(decision_id, body.reviewer)
 
-    app.include_router(file_routes(session, concepts))
+    uploads = UploadStore(session)
+    app.include_router(file_routes(session, uploads))
+    app.include_router(review_routes(session, uploads, concepts))
     page = {"/" + file.name.removesuffix("index.html"): file for file in files(__package__).joinpath("page").iterdir()}
     for path, file in page.items():
         if kind := _TYPES.get(file.name.rpartition(".")[2]):
@@ -108,14 +114,19 @@ def make_app(session: ReviewSession, token: str | None) -> FastAPI:
     return app
 
 
+def _text(text: str | None, context: Context | None) -> Text:
+    return Text(text or "", {name: value for name, value in (context or {}).items() if value})
+
+
 def _static_route(content: bytes, kind: str) -> Callable[[], Response]:
     return lambda: Response(content, media_type=kind)
 
 
-async def _on_user_error(_: Request, error: RetrieverError) -> Response:
+async def _on_user_error(request: Request, error: RetrieverError) -> Response:
     if isinstance(error, DecisionConflict):
         return JSONResponse({"detail": str(error), "latest": vars(error.latest) if error.latest else None}, 409)
-    return JSONResponse({"detail": str(error)}, 503 if isinstance(error, LogFailure) else 400)
+    detail = in_page_terms(str(error)) if request.url.path.startswith("/files") else str(error)
+    return JSONResponse({"detail": detail}, 503 if isinstance(error, LogFailure) else 400)
 
 
 async def _on_disconnect(_: Request, error: ClientDisconnect) -> Response:
@@ -125,7 +136,7 @@ async def _on_disconnect(_: Request, error: ClientDisconnect) -> Response:
 async def _on_invalid_request(request: Request, error: RequestValidationError) -> Response:
     """Name the first few faults of a request. FastAPI's own answer would repeat the input, however large."""
     causes = "; ".join(f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg']}" for fault in error.errors()[:5])
-    needs_json = request.method == "POST" and request.url.path != "/files"
+    needs_json = request.method == "POST" and request.url.path not in UPLOAD_PATHS
     if needs_json and "json" not in request.headers.get("content-type", ""):
         return JSONResponse({"detail": "Send JSON, with 'Content-Type: application/json'."}, 415)
     return JSONResponse({"detail": causes.encode(errors="replace").decode()}, 422)

@@ -15,34 +15,35 @@ _TEXTS_PER_TURN = 512
 _SECONDS_FOR_EACH = 0.001
 _MOST_SECONDS = 0.025
 
+Text = TypeVar("Text")
 Options = TypeVar("Options", bound=Hashable)
 Answer = TypeVar("Answer")
 
 
 @dataclass
-class _Request(Generic[Options, Answer]):
-    texts: Sequence[str]
+class _Request(Generic[Text, Options, Answer]):
+    texts: Sequence[Text]
     options: Options
     future: Future[list[Answer]] = field(default_factory=Future)
     answers: list[Answer] = field(default_factory=list)
 
-    def next_texts(self) -> Sequence[str]:
+    def next_texts(self) -> Sequence[Text]:
         return self.texts[len(self.answers) : len(self.answers) + _TEXTS_PER_TURN]
 
 
-class Batcher(Generic[Options, Answer]):
+class Batcher(Generic[Text, Options, Answer]):
     """Calls `answer` on one thread, with the texts of all waiting requests that have equal options."""
 
-    def __init__(self, answer: Callable[[list[str], Options], list[Answer]]) -> None:
+    def __init__(self, answer: Callable[[list[Text], Options], list[Answer]]) -> None:
         self._answer, self._closed = answer, False
-        self._waiting: deque[_Request[Options, Answer]] = deque()
+        self._waiting: deque[_Request[Text, Options, Answer]] = deque()
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def submit(self, texts: Sequence[str], options: Options) -> Future[list[Answer]]:
+    def submit(self, texts: Sequence[Text], options: Options) -> Future[list[Answer]]:
         """Queue texts, and return a future for their answers."""
-        request = _Request[Options, Answer](texts, options)
+        request = _Request[Text, Options, Answer](texts, options)
         request.future.set_running_or_notify_cancel()
         self._queue(request)
         return request.future
@@ -54,14 +55,14 @@ class Batcher(Generic[Options, Answer]):
             self._changed.notify()
         self._thread.join()
 
-    def _queue(self, request: _Request[Options, Answer]) -> None:
+    def _queue(self, request: _Request[Text, Options, Answer]) -> None:
         with self._changed:
             self._waiting.append(request)
             self._changed.notify()
 
     def _work(self) -> None:
         while True:
-            groups: dict[Options, list[_Request[Options, Answer]]] = defaultdict(list)
+            groups: dict[Options, list[_Request[Text, Options, Answer]]] = defaultdict(list)
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._closed)
                 if self._closed:
@@ -83,7 +84,7 @@ class Batcher(Generic[Options, Answer]):
             patience = min(_MOST_SECONDS, _SECONDS_FOR_EACH * expected)
             self._changed.wait_for(lambda: len(self._waiting) >= expected or self._closed, patience)
 
-    def _run(self, options: Options, requests: list[_Request[Options, Answer]]) -> None:
+    def _run(self, options: Options, requests: list[_Request[Text, Options, Answer]]) -> None:
         """Answer the next texts of each request, and queue again any request that has more."""
         try:
             answers = iter(self._answer([text for request in requests for text in request.next_texts()], options))

@@ -1,5 +1,7 @@
 """Describe concepts for the API, and search for them."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -11,7 +13,7 @@ from retriever.index.entries import Entry
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept
 from retriever.ontology.ontology import children_of
-from retriever.service.session import ReviewSession
+from retriever.service.session import ReviewSession, Text
 
 _PRIMARY_PATH = ("soc_name", "hlgt_name", "hlt_name")
 _SYNONYM_FIELDS = ("text", "scope", "code", "current")
@@ -56,18 +58,54 @@ class ConceptBrowser:
     def search(self, query: str, limit: int) -> list[dict[str, Any]]:
         """Find concepts for a search box.
 
-        First comes a matching id or term, then the terms that contain every word (the shortest first), and then the
-        best matches by meaning.
+        First come those with this id or code, then an equal term and the terms that contain every word (the shortest
+        first), and then the best matches by meaning. Each says which it is in `found_by`.
         """
-        (ranked,) = self._session.propose([query], limit)
+        (ranked,) = self._session.propose([Text(query)], limit)
         entries = self._session.engine.bundle.index.catalog.terms_containing(fold(query).split(), 10 * limit)
-        by_id = [Entry(query, "name", self._ontology[query].name, "")] if query in self._ontology else []
-        is_term = "code" in ranked.flags or fold(ranked.matched_text or "") == fold(query)
-        spelled = (*map(self._as_candidate, by_id), *ranked.candidates[:is_term], *map(self._as_candidate, entries))
-        found: dict[str, Candidate] = {}
-        for candidate in (*spelled, *ranked.candidates):
-            found.setdefault(candidate.concept_id, candidate)
-        return [self.with_path(candidate) | {"score": None} for candidate in list(found.values())[:limit]]
+        is_term = fold(ranked.matched_text or "") == fold(query)
+        found: dict[str, tuple[Candidate, str]] = {}
+        for found_by, candidates in (
+            ("code", map(self._as_candidate, self._with_code(query))),
+            ("words", (*ranked.candidates[:is_term], *map(self._as_candidate, entries))),
+            ("meaning", ranked.candidates),
+        ):
+            for candidate in candidates:
+                found.setdefault(candidate.concept_id, (candidate, found_by))
+        return [self.with_path(one) | {"score": None, "found_by": by} for one, by in list(found.values())[:limit]]
+
+    def _with_code(self, query: str) -> list[Entry]:
+        """Find the concepts that have this id or code. Its vocabulary may come first, as in "LOINC 2345-7"."""
+        origin, whole = self._ontology.origin, fold(query)
+        found = list(self._codes.get(whole, ()))
+        if named := re.fullmatch(r"(.+?)[\s:]+([^\s:]+)", whole):
+            for concept, code in self._codes.get(named[2], ()):
+                names = (origin.name, concept.details.get("vocabulary_id", ""), code.partition(":")[0])
+                found += [(concept, code)] * (named[1] in map(fold, names))
+        # An id goes before another concept's code that happens to be the same.
+        found.sort(key=lambda pair: (pair[1] != query, pair[0].id != pair[1]))
+        return [
+            Entry(concept.id, "synonym", llt.text, "", code=code)
+            if (llt := concept.llt(code)) and llt.current and code != concept.id
+            else Entry(concept.id, "name", concept.name, "")
+            for concept, code in found
+        ]
+
+    @cached_property
+    def _codes(self) -> dict[str, list[tuple[Concept, str]]]:
+        """Each id and code, folded, with its concepts. An id such as HP:0002315 is there without its prefix too."""
+        codes = defaultdict(list)
+        for concept in self._ontology:
+            own = (
+                concept.id,
+                concept.details.get("concept_code"),
+                *concept.alt_ids,
+                *(s.code for s in concept.synonyms),
+            )
+            for code in dict.fromkeys(filter(None, own)):
+                for spelling in {fold(code), fold(code.rpartition(":")[2])}:
+                    codes[spelling].append((concept, code))
+        return codes
 
     def _as_candidate(self, entry: Entry) -> Candidate:
         concept = self._ontology[entry.concept_id]

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 # docs/service.md states these limits.
 MOST_BODY_BYTES = 10_000_000
 MOST_UPLOAD_BYTES = 100_000_000
+UPLOAD_PATHS = ("/files", "/files/preview")
 _LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
@@ -33,7 +34,7 @@ class RequestGuard:
             await self._app(scope, receive, send)
             return
         headers, received = Headers(scope=scope), 0
-        most = MOST_UPLOAD_BYTES if scope["path"] == "/files" else MOST_BODY_BYTES
+        most = MOST_UPLOAD_BYTES if scope["path"] in UPLOAD_PATHS else MOST_BODY_BYTES
         too_large = HTTPException(413, f"The request is larger than {most // 10**6} MB. Send it in parts.")
 
         async def receive_within_limit() -> Message:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import uvicorn
 
-from retriever.datasets.decisions import DecisionLog
+from retriever.datasets.decision_log import DecisionLog
 from retriever.engine.engine import Engine
 from retriever.errors import RetrieverError
 from retriever.service.app import make_app
-from retriever.service.session import ReviewSession
+from retriever.service.session import ReviewSession, SavedIndex
 
 logger = logging.getLogger(__name__)
 
@@ -43,10 +43,15 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
     return bound
 
 
-def serve(engine: Engine, decisions: Path, bound: socket.socket, token: str | None, precision: float) -> None:
+def serve(
+    engine: Engine, saved: SavedIndex | None, decisions: Path, bound: socket.socket, token: str | None, precision: float
+) -> None:
     """Serve on a socket from `listen` until the process is stopped."""
     host, port = bound.getsockname()[:2]
-    with closing(DecisionLog(decisions, create=True)) as log, closing(ReviewSession(engine, log, precision)) as session:
+    with (
+        closing(DecisionLog(decisions, create=True)) as log,
+        closing(ReviewSession(engine, saved, log, precision)) as session,
+    ):
         # There is no access log, since a search's address holds its text.
         config = uvicorn.Config(make_app(session, token), log_level="warning", access_log=False, server_header=False)
         shown_host = f"[{host}]" if ":" in host else host

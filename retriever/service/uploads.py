@@ -2,59 +2,49 @@
 
 import json
 import logging
-import re
 import secrets
 import shutil
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, datetime
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from random import Random
 
 from pydantic import BaseModel
 
-from retriever.datasets.corpus import read_corpus
-from retriever.datasets.decisions import Key
-from retriever.datasets.table import Layout
+from retriever.datasets.decision_log import Key
+from retriever.datasets.mappings import is_mapping_table
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
-from retriever.io.archives import Member
 from retriever.io.files import replacing, write_error
-from retriever.io.tables import Column, Row, Table, TableOptions
-from retriever.language.folding import fold
-from retriever.service.schemas import LONGEST_TEXT
-from retriever.service.session import ReviewSession
-
-logger = logging.getLogger(__name__)
+from retriever.io.tables import Row
+from retriever.runtime.messages import counted, on_lines
+from retriever.service.messages import collect_messages, in_page_terms
+from retriever.service.schemas import LONGEST_NAME, LONGEST_TEXT
+from retriever.service.session import ReviewSession, Text
+from retriever.service.upload_tables import UploadInfo, count_of, read_upload
 
 _INFO, _DATA, _PROPOSALS = "about.json", "upload", "proposals.json"
 _TEXTS_AT_ONCE = 128
-_COUNTS = ("frequency", "freq", "source_frequency", "occurrences", "n")
-_COUNT = re.compile(r"(\d{1,3}(?:[,. '\u00a0\u202f]\d{3})+|\d{1,15})(?:[.,]0{1,2})?")
-
-
-@dataclass(frozen=True)
-class UploadInfo:
-    """A file's name and how to read it, as stored in about.json. An option that is None is detected."""
-
-    name: str
-    text_column: str | None = None
-    code_column: str | None = None
-    count_column: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    uploaded: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+# This many of a file's rows are compared with the texts that the index was calibrated on.
+_ROWS_COMPARED = 500
 
 
 @dataclass(frozen=True, slots=True)
 class ReviewItem:
-    """What one decision covers: a distinct text, or a source code with its text. `count` is its frequency."""
+    """What one decision covers: a distinct text with its source code and its context."""
 
     key: Key
     text: str
-    count: int
+    context: Mapping[str, str]
+    line: int  # Where it first occurs.
+    count: int  # How many records it stands for.
+
+    @property
+    def question(self) -> Text:
+        """What the index is asked about."""
+        return Text(self.text, self.context)
 
 
 class _SavedProposals(BaseModel):
@@ -62,6 +52,7 @@ class _SavedProposals(BaseModel):
 
     basis: str
     results: list[Result]
+    doubts: list[str] = []
 
 
 class Upload:
@@ -71,34 +62,62 @@ class Upload:
         self.folder, self.info = folder, info
         self.notes: list[str] = []
         with collect_messages(self.notes):
-            self.table = _read_table(info, data)
+            self.table = read_upload(info, data)
+        # Usagi puts a prefix before the headers of the file that it was given.
+        self._context_columns = {self.table.header[at].strip().removeprefix("ADD_INFO:"): at for at in info.context}
         counts: Counter[Key] = Counter()
-        texts: dict[Key, str] = {}
+        first: dict[Key, Row] = {}
+        repeats_sources = is_mapping_table(self.table.header)  # It has a row for each target of a source.
         for row in self.table.rows:
-            if len(text := self.table.cell(row, "text")) > LONGEST_TEXT:
-                raise RetrieverError(
-                    f"{info.name}, line {row.line}: a text may have up to {LONGEST_TEXT:,} characters."
-                )
-            if any(key := self.key(row)):
-                texts.setdefault(key, text)
-                counts[key] += self._count(row)
-        if not texts:
+            if (key := self.key(row)).code or key.text:
+                self._check_lengths(row)
+                if first.setdefault(key, row) is row or not repeats_sources:
+                    counts[key] += count_of(self.table, row)
+        if not first:
             raise RetrieverError(f"{info.name} has no texts.")
-        self.items = [ReviewItem(key, texts[key], count) for key, count in counts.most_common()]
+        self.items = [
+            ReviewItem(key, self.table.cell(row := first[key], "text"), self.context(row), row.line, count)
+            for key, count in counts.most_common()
+        ]
+        self.code_warnings = _code_warnings(first) if "code" in self.table.positions else []
         self.proposals: list[Result] = []  # In the order of `items`. It grows as the items are coded.
-        self.done, self.error, self.stopped = 0, "", False
+        self.doubts: list[str] = []  # Why the precision of auto may not hold for this file.
+        self.done, self.error = 0, ""
+        self.round = 0  # It is raised when coding starts again, or should stop.
+        self.samples = 0  # How many were drawn since it was opened.
 
     def key(self, row: Row) -> Key:
         """Give the key of the item that a row belongs to."""
-        return self.table.cell(row, "code").strip(), fold(self.table.cell(row, "text"))
+        return Key.of(self.table.cell(row, "code"), self.table.cell(row, "text"), self.context(row))
 
-    def _count(self, row: Row) -> int:
-        if not (cell := self.table.cell(row, "count").strip()):
-            return 1
-        if not (number := _COUNT.fullmatch(cell)):
-            column = self.table.header[self.table.positions["count"]]
-            raise RetrieverError(f"{self.info.name}, line {row.line}: {column!r} must hold a whole number of rows.")
-        return int(re.sub(r"\D", "", number[1]))
+    def context(self, row: Row) -> dict[str, str]:
+        """Give a row's context: the cells of its context columns that are not empty, by header."""
+        return {name: cell for name, at in self._context_columns.items() if (cell := row.cells[at].strip())}
+
+    def check_coded(self) -> None:
+        """Refuse to go on while the file is being coded."""
+        if self.done < len(self.items) or len(self.proposals) < len(self.items):
+            raise RetrieverError(self.error or "The file is still being coded. Try again when that is done.")
+
+    def _check_lengths(self, row: Row) -> None:
+        for what, cells, most in (
+            ("text", [self.table.cell(row, "text")], LONGEST_TEXT),
+            ("code or context", [self.table.cell(row, "code"), *self.context(row).values()], LONGEST_NAME),
+        ):
+            if max(map(len, cells)) > most:
+                raise RetrieverError(f"{self.info.name}, line {row.line}: a {what} may have up to {most:,} characters.")
+
+
+def _code_warnings(first: Mapping[Key, Row]) -> list[str]:
+    """Warn of texts with no source code, and of codes with several texts, since exports go by the codes."""
+    uses = Counter(key.code for key in first)
+    blank = [row.line for key, row in first.items() if not key.code]
+    shared = [row.line for key, row in first.items() if key.code and uses[key.code] > 1]
+    return [
+        f"{what} {counted(len(lines), 'text')} ({on_lines(lines)}). An OMOP map needs one code for each text."
+        for what, lines in (("There is no source code for", blank), ("A source code is repeated among", shared))
+        if lines
+    ]
 
 
 class UploadStore:
@@ -108,8 +127,6 @@ class UploadStore:
         self._session, self._lock = session, threading.Lock()
         self.folder = session.log.path.with_name(f"{session.log.path.name}.files")
         self._opened: dict[str, Upload] = {}
-        # Proposals from another index, or for another precision, are made again.
-        self._basis = json.dumps([session.engine.bundle.fingerprint, session.precision])
 
     def listing(self) -> dict[str, UploadInfo]:
         """Describe the stored uploads by id, the newest first."""
@@ -117,8 +134,8 @@ class UploadStore:
         found = {path.parent.name: UploadInfo(**json.loads(path.read_bytes())) for path in paths}
         return dict(sorted(found.items(), key=lambda pair: pair[1].uploaded, reverse=True))
 
-    def add(self, info: UploadInfo, data: bytes) -> str:
-        """Check and store a file, start to code it, and return its id."""
+    def add(self, info: UploadInfo, data: bytes) -> Upload:
+        """Check and store a file, and start to code it."""
         upload = Upload(self.folder / secrets.token_hex(8), info, data)
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
@@ -131,7 +148,7 @@ class UploadStore:
         with self._lock:
             self._opened[upload.folder.name] = upload
         self.propose(upload)
-        return upload.folder.name
+        return upload
 
     def get(self, file_id: str) -> Upload | None:
         """Open an upload, or give None if there is no such id. Proposals that are out of date are made again."""
@@ -141,8 +158,8 @@ class UploadStore:
                 upload = self._opened[file_id] = Upload(folder, info, (folder / _DATA).read_bytes())
                 path = folder / _PROPOSALS
                 saved = _SavedProposals.model_validate_json(path.read_bytes()) if path.exists() else None
-                if saved and saved.basis == self._basis and len(saved.results) == len(upload.items):
-                    upload.proposals, upload.done = saved.results, len(upload.items)
+                if saved and saved.basis == self._session.basis and len(saved.results) == len(upload.items):
+                    upload.proposals, upload.doubts, upload.done = saved.results, saved.doubts, len(upload.items)
                 else:
                     self.propose(upload)
             return self._opened.get(file_id)
@@ -150,59 +167,48 @@ class UploadStore:
     def remove(self, upload: Upload) -> None:
         """Stop coding an upload, and delete its folder."""
         with self._lock:
-            upload.stopped = True
+            upload.round += 1
             self._opened.pop(upload.folder.name, None)
             shutil.rmtree(upload.folder, ignore_errors=True)
 
     def propose(self, upload: Upload) -> None:
         """Code every item in the background, the commonest first."""
         upload.done, upload.error = 0, ""
-        threading.Thread(target=self._propose, args=(upload,), daemon=True).start()
+        upload.round += 1
+        threading.Thread(target=self._propose, args=(upload, upload.round), daemon=True).start()
 
-    def _propose(self, upload: Upload) -> None:
+    def propose_all(self) -> None:
+        """Code every upload again: the open ones now, and the others when they are opened."""
+        with self._lock:
+            for path in self.folder.glob(f"*/{_PROPOSALS}"):
+                path.unlink()
+            for upload in self._opened.values():
+                self.propose(upload)
+
+    def _propose(self, upload: Upload, own_round: int) -> None:
         try:
             for start in range(0, len(upload.items), _TEXTS_AT_ONCE):
-                texts = [item.text for item in upload.items[start : start + _TEXTS_AT_ONCE]]
-                results = self._session.propose(texts)
-                if upload.stopped:
+                results = self._session.propose([i.question for i in upload.items[start : start + _TEXTS_AT_ONCE]])
+                if upload.round != own_round:
                     return
-                upload.proposals[start : start + len(texts)] = [replace(r, candidates=()) for r in results]
+                upload.proposals[start : start + len(results)] = [replace(r, candidates=()) for r in results]
                 upload.done = start
-            with replacing(upload.folder / _PROPOSALS) as stream:
-                stream.write(_SavedProposals(basis=self._basis, results=upload.proposals).model_dump_json().encode())
+            upload.doubts = self._doubts(upload)
+            saved = _SavedProposals(basis=self._session.basis, results=upload.proposals, doubts=upload.doubts)
+            with self._lock:
+                if upload.round == own_round:
+                    with replacing(upload.folder / _PROPOSALS) as stream:
+                        stream.write(saved.model_dump_json().encode())
         except RetrieverError as error:
-            upload.error = str(error)
-        upload.done = len(upload.items)
+            upload.error = in_page_terms(str(error))
+        finally:
+            if upload.round == own_round:
+                upload.done = len(upload.items)
 
-
-def _read_table(info: UploadInfo, data: bytes) -> Table:
-    """Read an upload, and find its columns of texts, source codes and counts."""
-    columns = [
-        replace(Layout(text_column=info.text_column).text, option="the field Text column"),
-        Column("source_code", (), info.code_column, "the field Code column", required=False),
-        Column("count", _COUNTS, info.count_column, "the field Count column", required=False),
-    ]
-    table = read_corpus(Member.of_bytes(info.name, data), columns, TableOptions(info.sheet, info.encoding))
-    positions = {role.removeprefix("source_"): at for role, at in table.positions.items()}
-    cells = (table.cell(row, "count").strip() for row in table.rows)
-    if "count" in positions and not info.count_column and not any(map(_COUNT.fullmatch, cells)):
-        logger.info("The column %r holds no numbers, so each row counts once.", table.header[positions.pop("count")])
-    return replace(table, positions=positions)
-
-
-@contextmanager
-def collect_messages(notes: list[str]) -> Iterator[None]:
-    """Add the messages that this thread logs to `notes`, to show them to the person who asked for the work."""
-    thread = threading.get_ident()
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread and record.getMessage() not in notes:
-                notes.append(record.getMessage())
-
-    package_logger, collector = logging.getLogger("retriever"), Collector(logging.INFO)
-    package_logger.addHandler(collector)
-    try:
-        yield
-    finally:
-        package_logger.removeHandler(collector)
+    def _doubts(self, upload: Upload) -> list[str]:
+        """Collect the engine's warnings about a file. They are about a whole batch, so random rows make up one."""
+        doubts, counts = list[str](), [max(item.count, 1) for item in upload.items]
+        drawn = Random(0).sample(upload.items, min(_ROWS_COMPARED, sum(counts)), counts=counts)
+        with collect_messages(doubts, logging.WARNING):
+            self._session.propose_in_this_thread([item.question for item in drawn])
+        return doubts

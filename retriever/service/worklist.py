@@ -1,30 +1,29 @@
-"""An upload's items with their decisions: counted, listed a page at a time, and written out as a coded file."""
+"""An upload's items with their decisions: counted, and listed a page at a time."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
-from retriever.datasets.decisions import Decision, joined
-from retriever.engine.columns import ResultColumns
+from retriever.datasets.decision_log import Decision
+from retriever.datasets.decisions import joined
 from retriever.engine.result import Result
-from retriever.errors import RetrieverError
-from retriever.exchange.coded import coded_file
-from retriever.exchange.export import Export
-from retriever.io.tables import Output, Row, merge_headers, write_table
-from retriever.io.tables.cells import flatten
 from retriever.language.folding import fold
+from retriever.service.sample import Sample
 from retriever.service.session import ReviewSession
 from retriever.service.uploads import Upload
 
-_STATUSES_SHOWN = {
-    "open": ("review", "no_match"),
-    "auto": ("auto",),
-    "decided": ("accepted", "uncodable"),
-    "all": ("review", "no_match", "auto", "accepted", "uncodable"),
+# For each list, whether an item with this status and this decision belongs in it.
+_BELONGS: dict[str, Callable[[str, Decision | None], bool]] = {
+    "open": lambda status, _: status in ("review", "no_match"),
+    "auto": lambda status, _: status == "auto",
+    "decided": lambda _, decision: decision is not None,
+    "query": lambda status, _: status == "query",
+    "approved": lambda _, decision: decision is not None and decision.approved,
+    "sample": lambda _, decision: decision is None or decision.batch is not None,
+    "all": lambda *_: True,
 }
 _PAGE_SIZE = 50
 
@@ -37,90 +36,101 @@ class Worklist:
     upload: Upload
 
     @cached_property
-    def _decisions(self) -> list[Decision | None]:
+    def decisions(self) -> list[Decision | None]:
+        """The decision that holds for each item, if one does."""
         return self.session.decisions_on(item.key for item in self.upload.items[: len(self.upload.proposals)])
 
     @cached_property
-    def _proposals(self) -> Sequence[Result]:
-        rows = zip(self._decisions, self.upload.items, self.upload.proposals, strict=False)
+    def proposals(self) -> Sequence[Result]:
+        """The index's answer for each item, from when the file was coded."""
+        rows = zip(self.decisions, self.upload.items, self.upload.proposals, strict=False)
         return [self.session.check_against_log(item.key, proposal) for _, item, proposal in rows]
 
     @cached_property
-    def _statuses(self) -> list[str]:
-        pairs = zip(self._decisions, self._proposals, strict=True)
+    def statuses(self) -> list[str]:
+        """Each item's decision: a reviewer's, or else the index's."""
+        pairs = zip(self.decisions, self.proposals, strict=True)
         return [(decision or proposal).decision for decision, proposal in pairs]
+
+    @cached_property
+    def sample(self) -> Sample | None:
+        """The random sample that was last drawn from the file."""
+        return Sample.load(self.session, self.upload)
 
     def status(self) -> dict[str, Any]:
         """Describe the upload and its progress, and count its items and rows by status."""
-        upload, rows = self.upload, Counter[str]()
-        for item, status in zip(upload.items, self._statuses, strict=False):
+        upload, rows, done = self.upload, Counter[str](), self.upload.done  # The counts are never behind `done`.
+        for item, status in zip(upload.items, self.statuses, strict=False):
             rows[status] += item.count
         return {
             "id": upload.folder.name,
             "name": upload.info.name,
             "columns": {role: upload.table.header[at] for role, at in upload.table.positions.items()},
+            "context": [upload.table.header[at] for at in upload.info.context],
             "items": len(upload.items),
-            "done": upload.done,
+            "done": done,
             "error": upload.error,
             "notes": upload.notes,
-            "statuses": Counter(self._statuses),
+            "warnings": [*upload.doubts, *upload.code_warnings],
+            "statuses": Counter(self.statuses),
             "rows": rows,
+            "reviewers": Counter(decision.reviewer for decision in self.decisions if decision).most_common(),
+            "sample": self.sample.summary() if self.sample else None,
         }
 
     def page(self, order: str, shown: str, query: str, start: int | None, way: str) -> list[dict[str, Any]]:
         """List a page of the items "from", "after" or "before" (the `way`) the item `start`.
 
-        Decisions do not change the order, so a reviewer keeps their place.
+        Decisions do not change the order, so a reviewer keeps their place. A sample keeps the order of its drawing.
         """
-        numbers = list(range(len(self._proposals)))
-        if order == "uncertain":
-            numbers.sort(key=lambda number: self._proposals[number].confidence or 0.0)
-        at = numbers.index(start) if start is not None and start < len(numbers) else 0
-        words, items = fold(query).split(), self.upload.items
-        found = (
-            number
-            for number in (reversed(numbers[:at]) if way == "before" else numbers[at + (way == "after") :])
-            if self._statuses[number] in _STATUSES_SHOWN[shown]
-            and all(word in " ".join(items[number].key).lower() for word in words)
-        )
-        return [self.item(number) for number in islice(found, _PAGE_SIZE)][:: -1 if way == "before" else 1]
+        numbers = list(range(len(self.proposals)))
+        if shown == "sample":
+            numbers = [number for number in self.sample.draws if number < len(numbers)] if self.sample else []
+        elif order == "uncertain":
+            numbers.sort(key=lambda number: self.proposals[number].confidence or 0.0)
+        if start in numbers:
+            at = numbers.index(start)
+            numbers = numbers[:at][::-1] if way == "before" else numbers[at + (way == "after") :]
+        elif way == "before":
+            numbers = []
+        found = list(islice(self.matching(numbers, shown, query), _PAGE_SIZE))
+        return self.items(found[:: -1 if way == "before" else 1])
 
-    def item(self, number: int) -> dict[str, Any]:
-        """Describe one item as it stands now."""
-        item = self.upload.items[number]
-        self.session.log.refresh()
-        # The entry is read first. If another comes between, a decision on this view is refused, not let through.
-        latest = self.session.log.current.get(item.key)
-        (decision,) = self.session.decisions_on([item.key])
-        proposal = self.session.check_against_log(item.key, self.upload.proposals[number])
-        return {
-            "number": number,
-            "text": item.text,
-            "source_code": item.key[0],
-            "count": item.count,
-            "status": (decision or proposal).decision,
-            "concept_name": joined(decision.concepts, "concept_name") if decision else proposal.concept_name,
-            "confidence": None if decision else proposal.confidence,
-            "seen": latest.id if latest else 0,
-            "decision": vars(decision) if decision else None,
-        }
+    def matching(self, numbers: Iterable[int], shown: str, query: str) -> Iterator[int]:
+        """Keep the items that belong in a list, and whose text, code or context has every word of the query."""
+        words = fold(query).split()
+        for number in numbers:
+            code, text, context = self.upload.items[number].key
+            belongs = _BELONGS[shown](self.statuses[number], self.decisions[number])
+            if belongs and all(word in " ".join((code.lower(), text, *dict(context).values())) for word in words):
+                yield number
 
-    def write(self, path: Path, format: str, export: Export | None) -> None:
-        """Write every row of the upload, with its decision or else its proposal."""
-        table, items = self.upload.table, self.upload.items
-        if len(self._proposals) < len(items):
-            raise RetrieverError("The file is still being coded. Download it when that is done.")
-        answers = {
-            item.key: self.session.as_decided(proposal, decision) if decision else proposal
-            for item, proposal, decision in zip(items, self._proposals, self._decisions, strict=True)
-        }
-        empty = Result(text="", flags=("empty_text",))
-        columns = ResultColumns(self.session.engine.detail_columns, None)
-        header, output = merge_headers(table.header, columns.header), Output(path, format)
-        pairs = ((row, added) for row in table.rows for added in columns.rows(answers.get(self.upload.key(row), empty)))
-        if export:
-            # The rows keep the upload's line numbers, for the export's messages.
-            rows = [Row(row.line, (*row.cells, *(str(flatten(cell)) for cell in added))) for row, added in pairs]
-            export.write(coded_file(replace(table, header=tuple(header), rows=rows)), self.session.ontology, output)
-        else:
-            write_table(output, header, ([*row.cells, *added] for row, added in pairs))
+    def items(self, numbers: Sequence[int]) -> list[dict[str, Any]]:
+        """Describe these items as they stand now."""
+        items, log = [self.upload.items[number] for number in numbers], self.session.log
+        log.refresh()
+        # The entries are read first. If another comes between, a decision on this view is refused, not let through.
+        seen = [log.seen(item.key) for item in items]
+        decisions = self.session.decisions_on(item.key for item in items)
+        described = []
+        for number, item, own_seen, decision in zip(numbers, items, seen, decisions, strict=True):
+            proposal, latest = (
+                self.session.check_against_log(item.key, self.upload.proposals[number]),
+                log.current.get(item.key),
+            )
+            described.append(
+                {
+                    "number": number,
+                    "text": item.text,
+                    "source_code": item.key.code,
+                    "context": item.context,
+                    "count": item.count,
+                    "status": (decision or proposal).decision,
+                    "concept_name": joined(decision.concepts, "concept_name") if decision else proposal.concept_name,
+                    "confidence": None if decision else proposal.confidence,
+                    "seen": own_seen,
+                    "comment": latest.comment if latest else "",
+                    "decision": vars(decision) if decision else None,
+                }
+            )
+        return described

@@ -105,9 +105,9 @@ def test_a_newer_log_and_another_database_are_refused_and_left_alone(run, meddra
     Path("text.db").write_text("words " * 99)
     with closing(sqlite3.connect("newer.db")) as database:
         database.executescript(
-            f"CREATE TABLE d (x); PRAGMA application_id = {int.from_bytes(b'RTVD')}; PRAGMA user_version = 2"
+            f"CREATE TABLE d (x); PRAGMA application_id = {int.from_bytes(b'RTVD')}; PRAGMA user_version = 3"
         )
-    for name, message in (("other.db", "not a decision log"), ("text.db", "not a database"), ("newer.db", "version 2")):
+    for name, message in (("other.db", "not a decision log"), ("text.db", "not a database"), ("newer.db", "version 3")):
         before = Path(name).read_bytes()
         assert message in run("serve", "--index", meddra_index, "--decisions", name, "--port", 0, status=2).stderr
         assert Path(name).read_bytes() == before

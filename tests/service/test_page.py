@@ -1,78 +1,20 @@
 """The review page in Chromium, by keyboard."""
 
-import csv
-import os
-import shutil
+import re
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import choose_file, download, find, on, press, says, submit, upload
+from playwright.sync_api import expect
 
-CHROMIUM = os.environ.get("CHROMIUM") or next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
 HOSTILE = '<script>alert(1)</script><b>"x"</b>'
 TOKEN = "0123456789abcdef"
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH, or its path in CHROMIUM")
-expect.set_options(timeout=30_000)
+THREE = b"text,count\nhead one,3\nhead two,2\nhead three,1\n"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        page = context.new_page()
-        faults = []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
-        yield page
-        assert faults == []
-
-
-def on(page, text):
-    expect(page.locator("#item[aria-busy=false][data-seen] #text")).to_have_text(text)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def upload(page, text):
-    Path("ae.csv").write_text(text, encoding="utf-8")
-    expect(page.locator("#welcome")).to_be_visible()
-    press(page, "o")
-    page.locator("[name=file]").set_input_files("ae.csv")
-    page.locator("#upload-dialog .primary").press("Enter")
-
-
-def find(page, query, name):
-    press(page, "/")
-    page.keyboard.type(query)
-    press(page, "Enter")
-    expect(page.locator("[aria-busy=false] #candidates li b").first).to_have_text(name)
-
-
-def download(page, form):
-    press(page, "d")
-    page.locator("[name=format]").select_option(form)
-    with page.expect_download() as arriving:
-        page.locator("#download-dialog .primary").press("Enter")
-    expect(page.locator("#download-dialog")).to_be_hidden()
-    with Path(arriving.value.path()).open(encoding="utf-8-sig", newline="") as stream:
-        return list(csv.DictReader(stream))
-
-
-def test_the_whole_flow(page, serve):
-    service = serve()
-    page.goto(service.url)
+def test_the_whole_flow(visit, start):
+    service = start()
+    page = visit(service, reviewer=None)
     texts = (
         ["head thumps"] * 5
         + ["sick and spotty"] * 4
@@ -103,9 +45,9 @@ def test_the_whole_flow(page, serve):
     press(page, "a")
     find(page, "1001", "Headache")
     press(page, "a", "a")
-    expect(page.locator("#added")).to_have_text("Enter accepts: Nausea (Queasy)")
+    expect(page.locator("#chosen")).to_have_text("Enter accepts: Nausea (Queasy)")
     find(page, "1002", "Rash")
-    expect(page.locator("#added")).to_have_text("Enter accepts: Nausea (Queasy) + Rash (Rash)")
+    expect(page.locator("#chosen")).to_have_text("Enter accepts: Nausea (Queasy) + Rash (Rash)")
     press(page, "Enter")
 
     on(page, HOSTILE)
@@ -118,19 +60,9 @@ def test_the_whole_flow(page, serve):
     on(page, "head thumpss")
     assert page.locator("main script, main img, header i, #text b").count() == 0
 
-    # Another reviewer comes between, and this one's answer waits until that was seen.
     service.decide("head thumpss", "1002", reviewer="B")
-    press(page, "Enter")
-    expect(page.locator("#message")).to_contain_text("B changed this text")
-    expect(page.locator("#standing")).to_contain_text("Decided by B")
-    on(page, "head thumpss")
     press(page, "j")
     on(page, "=1+1")
-
-    service.kill()
-    press(page, "x")
-    expect(page.locator("#message")).to_contain_text("cannot be reached")
-    serve(port=service.port)
     page.reload()
     on(page, "=1+1")
     expect(page.locator("#counts")).to_have_text("1 to review, 1 auto, 4 decided · 93% of 16 rows settled")
@@ -155,8 +87,8 @@ def test_the_whole_flow(page, serve):
     expect(page.locator("#message")).to_contain_text("Held back 2")
 
 
-def test_a_long_list_comes_a_page_at_a_time_behind_a_token(page, serve):
-    page.goto(serve("--token", TOKEN).url)
+def test_a_long_list_comes_a_page_at_a_time_behind_a_token(visit, start):
+    page = visit(start(token=TOKEN))
     page.locator("[name=token]").fill(TOKEN)
     press(page, "Enter")
     upload(page, "text,count\n" + "".join(f"zq {n},{1000 - n}\n" for n in range(120)))
@@ -175,36 +107,219 @@ def test_a_long_list_comes_a_page_at_a_time_behind_a_token(page, serve):
     expect(page.locator("#nothing")).to_be_visible()
 
 
-def test_no_key_acts_on_what_was_not_seen(page, serve):
-    service, held = serve(), []
-    page.add_init_script("localStorage.setItem('reviewer', 'A')")
+def test_no_key_acts_on_what_was_not_seen(visit, start):
+    service, held = start(), []
+    service.upload(THREE)
+    page = visit(service)
     page.clock.install()
-    page.goto(service.url)
-    upload(page, "text,count\nzq one,3\nzq two,2\nzq three,1\n")
-    on(page, "zq one")
+    on(page, "head one")
     page.clock.pause_at(page.evaluate("Date.now() / 1000") + 5)
-    press(page, "Enter")
-    expect(page.locator("#item[aria-busy=false] #text")).to_have_text("zq two")
-    press(page, "Enter")  # Before a quarter of a second has passed.
+    press(page, "1", "Enter")
+    expect(page.locator("#item[aria-busy=false] #text")).to_have_text("head two")
+    press(page, "1", "Enter")  # Before a quarter of a second has passed.
     page.clock.resume()
 
-    on(page, "zq two")
-    press(page, "c", "2", "a", "3")
-    choice = page.locator("#added").text_content()
-    expect(page.locator("#message")).to_contain_text("Coding again")
-    expect(page.locator("#coding")).to_be_hidden()
-    assert (page.locator("#added").text_content(), choice.count(" + ")) == (choice, 1)
-
+    on(page, "head two")
     page.route("**/items/2?*", lambda route: held.append(route))  # noqa: PLW0108 (Playwright cannot wrap a built-in)
     with page.expect_request("**/items/2?*"):
         press(page, "j")
     press(page, "2")
     held[0].continue_()
-    on(page, "zq three")
+    on(page, "head three")
     press(page, "Enter")
-    expect(page.locator("#message")).to_contain_text("Check your choice")
-    assert [service.answer(text)["decision"] == "accepted" for text in ("zq one", "zq two", "zq three")] == [
-        True,
-        False,
-        False,
-    ]
+    says(page, "#message", "Check your choice")
+    assert list(service.standing()) == ["head one"]
+
+
+def test_the_text_its_flags_and_the_buttons_stay_in_view_and_accept_in_one_place(visit, start):
+    service, long = start(), "no rash or nausea and " + "a very long story of a sore head " * 12
+    service.upload(f"text,count\n{long},2\nhead two,1\n".encode())
+    page = visit(service)
+    for width, height in ((640, 720), (1280, 600)):
+        page.set_viewport_size({"width": width, "height": height})
+        on(page, long)
+        place = page.locator("#accept").bounding_box()
+        press(page, "1", "a", "4")
+        expect(page.locator("#candidates li").nth(3)).to_be_in_viewport(ratio=0.9)
+        assert page.locator("#candidates").evaluate("list => list.scrollTop") > 0
+        for part in page.locator("#text, #flags li, #chosen, footer button").all():
+            expect(part).to_be_in_viewport(ratio=0.99)
+        assert (page.locator("#flags li").count() > 0, page.locator("#accept").bounding_box()) == (True, place)
+        press(page, "j")
+        on(page, "head two")
+        expect(page.locator("#candidates li").first).to_be_in_viewport(ratio=0.99)
+        assert page.locator("#accept").bounding_box() == place
+        press(page, "k")
+
+
+def test_enter_on_an_auto_row_saves_the_concept_that_it_was_coded_to(visit, start):
+    service = start()
+    home = service.upload(b"text\nqueasy\n")
+    # Since the file was coded, the index has come to prefer another concept.
+    service.session.engine.sync_examples([("queasy", "1002", str(n)) for n in range(9)], [])
+    assert service.call(f"{home}/items/0")["preferred"] == "Rash"
+    page = visit(service)
+    page.locator("#show").select_option("auto")
+    on(page, "queasy")
+    says(page, "#standing", "Coded automatically: Nausea. After later decisions, the index would propose Rash.")
+    press(page, "Enter")
+    says(page, "#message", "“queasy”: Nausea (Queasy)")
+    assert service.standing()["queasy"] == ("A", "1003")
+
+
+def test_only_what_the_coder_chose_is_accepted(visit, start):
+    service = start()
+    service.upload(THREE)
+    page = visit(service)
+    on(page, "head one")
+    find(page, "queasy", "Nausea")
+    press(page, "a", "a", "Escape", "Enter")
+    says(page, "#message", "Select a concept first")
+    page.locator("#search").fill("zzqx vvk")
+    says(page, "#found:visible", "No term has these words")
+    press(page, "Enter")
+    expect(page.locator("#chosen")).to_have_text("No concept is selected.")
+    for query, name in (("queasy", "Nausea"), ("MedDRA 1002", "Rash")):
+        find(page, query, name)
+        press(page, "a")
+    press(page, "Escape", "Enter")
+    on(page, "head two")
+    assert service.standing() == {"head one": ("A", "1003|1002")}
+
+    # Reopen has a button, which works once there is a decision.
+    expect(page.locator("#reopen")).to_be_disabled()
+    press(page, "k")
+    on(page, "head one")
+    page.locator("#reopen").click()
+    says(page, "#message", "open again")
+    assert service.standing() == {}
+
+
+def test_after_the_service_was_away_the_list_and_the_panel_agree_and_accept_works(visit, start):
+    service = start()
+    service.upload(THREE)
+    page = visit(service)
+    on(page, "head one")
+    service.kill()
+    press(page, "x")
+    says(page, "#message", "cannot be reached")
+    press(page, "j")
+    for part in ("#text", "#items [aria-selected=true]"):
+        says(page, part, "head two")
+    expect(page.locator("#offline")).to_be_visible()
+    service = start(port=service.port)
+    on(page, "head two")
+    expect(page.locator("#offline")).to_be_hidden()
+    find(page, "1003", "Nausea")
+    page.locator("#accept").click()
+    on(page, "head three")
+    assert service.standing() == {"head two": ("A", "1003")}
+
+
+def test_recoding_ends_visibly_and_keeps_the_choice_in_hand(visit, start):
+    service = start()
+    service.upload(THREE)
+    service.decide("head three", "1002", source_code="X")
+    page = visit(service)
+    on(page, "head one")
+    press(page, "2", "a", "3")
+    choice = page.locator("#chosen").text_content()
+    press(page, "c")
+    says(page, "#message", "Coded again: 2 to review, 1 auto, 0 decided.")
+    says(page, "#items .auto", "head three")
+    assert (page.locator("#chosen").text_content(), choice.count(" + ")) == (choice, 1)
+
+
+def test_a_new_upload_starts_unfiltered_and_is_told_from_its_namesake(visit, start):
+    page = visit(start())
+    upload(page, THREE.decode())
+    page.locator("#filter").fill("two")
+    on(page, "head two")
+    page.locator("#show").select_option("decided")
+    upload(page, "text\nsore head\n")
+    on(page, "sore head")
+    expect(page.locator("#filter")).to_have_value("")
+    expect(page.locator("#file option")).to_have_text([re.compile(r"ae.csv \(2\) · "), re.compile(r"ae.csv \(1\) · ")])
+
+
+@pytest.mark.parametrize(
+    ("data", "texts"),
+    [
+        ("case,text,Frequency\n1,sore head,daily\n2,woozy head,2\n", None),
+        ("Patient complaint\nsore head\nwoozy head\n", None),
+        ("Nr;Beschwerde\n1;sore head\n2;woozy head\n", "Beschwerde"),
+    ],
+)
+def test_columns_are_picked_from_a_preview(visit, start, data, texts):
+    page = visit(start())
+    choose_file(page, data)
+    says(page, "#preview table", "woozy head")
+    if data.startswith("case"):
+        expect(page.locator("[name=count_at]")).to_have_value("")
+        page.locator("[name=count_at]").select_option("Frequency")
+        page.locator("dialog[open] .primary").click()
+        says(page, "dialog[open] .error", "line 2: 'Frequency' must hold a whole number")
+        page.locator("[name=count_at]").select_option("")
+    elif texts:
+        page.locator("dialog[open] .primary").click()
+        says(page, "dialog[open] .error", "Choose the column")
+        page.locator("[name=text_at]").select_option(texts)
+    else:
+        page.get_by_label("The first row is a header").check()
+        says(page, "#preview th", "Patient complaint")
+    submit(page)
+    expect(page.locator("#items li span:first-child")).to_have_text(["sore head", "woozy head"])
+    says(page, "#counts", "of 2 rows")
+
+
+def test_exports_say_why_they_do_not_fit_what_they_carry_and_name_no_option(visit, start, omop_index):
+    page = visit(start(omop_index))
+    upload(page, "text\nsore kidneys\n")
+    on(page, "sore kidneys")
+    press(page, "d")
+    says(page, "#unfit", "SOURCE_TO_CONCEPT_MAP. It needs source codes")
+    says(page, "#unfit", "columns. It needs an index of MedDRA, and this is one of OMOP")
+    press(page, "Escape")
+
+    upload(page, "source_code,text\nA,sugar with kidney trouble\nB,lab thing\nC,diabetes\nD,\n")
+    on(page, "sugar with kidney trouble")
+    press(page, "Enter")
+    on(page, "lab thing")
+    find(page, "LAB 2345-7", "NA")
+    press(page, "Enter")
+    on(page, "(no text)")
+    press(page, "d")
+    page.locator("[name=format]").select_option("omop")
+    says(page, "#unreviewed", "the auto rows (1), and those with no match (1) as unmappable")
+    page.locator("dialog[open] .primary").click()
+    expect(page.locator("dialog[open] .error")).to_have_text("SOURCE_TO_CONCEPT_MAP needs Source vocabulary.")
+    press(page, "Escape")
+    rows = download(page, "omop", source_vocabulary="V", include_auto=True)
+    assert [row["source_code"] + row["target_concept_id"] for row in rows] == ["A1", "A2", "B4", "C2", "D0"]
+    says(page, "#message", "2 automatic (1 with no match, as unmappable)")
+
+
+def test_blank_and_repeated_codes_are_warned_of_and_mh_gets_its_own_columns(visit, start):
+    page = visit(start())
+    choose_file(page, "source_code,MHTERM\nA1,rash\nA1,nausea\n,headache\n", "history.csv")
+    submit(page)
+    says(page, "#warnings", "no source code for 1 text (line 4)")
+    says(page, "#warnings", "repeated among 2 texts (lines 2, 3)")
+    says(page, "#counts", "3 auto")
+    expect(page.locator("#coding")).to_be_hidden()
+    rows = download(page, "sdtm", include_auto=True)
+    assert [row["MHDECOD"] for row in rows] == ["Rash", "Nausea", "Headache"]
+    assert [name for name in rows[0] if not name.startswith("MH")] == ["source_code"]
+    says(page, "#message", "history.mh.csv")
+    assert len({row["subject_id"] for row in download(page, "sssom")}) == 3
+
+
+def test_the_page_explains_every_flag_that_the_docs_list(visit, start):
+    docs = (Path(__file__).parents[2] / "docs/confidence.md").read_text(encoding="utf-8")
+    cells = re.findall(r"(?m)^\| (`.*?) \|", docs.partition("## Flags")[2].partition("\n## ")[0])
+    page = visit(start())
+    explained, with_words = page.evaluate(
+        "import('./flags.js').then(({ FLAGS, explain }) => [Object.keys(FLAGS), explain('negation:no: none')])"
+    )
+    assert set(explained) == {name for cell in cells for name in re.findall(r"`(\w+)", cell)}
+    assert with_words == "The text may deny the finding: “no: none”."

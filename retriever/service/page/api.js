@@ -1,30 +1,18 @@
 // Calls to the service.
 
-import { ask } from "./dom.js";
-
-// The service's messages name the command line's options.
-const FIELDS = {
-  "--encoding": "Encoding",
-  "--sheet": "Sheet",
-  "--source-vocabulary": "a Source vocabulary",
-  "--code-column": "a file that was uploaded with a Code column",
-  "--include-auto": "“Include the auto rows”",
-};
-
-export const inPageTerms = (text) => text.replace(/--[a-z-]+/g, (option) => FIELDS[option] ?? option);
+import { $, ask } from "./dom.js";
 
 let askingForToken = null;
 
+// A list in `query` repeats its name, and an empty value is left out.
 export async function request(path, { method = "GET", query = {}, json, body } = {}) {
-  const given = Object.entries(query).filter(([, value]) => value !== "" && value !== undefined);
+  const given = Object.entries(query).flatMap(([name, values]) => [values ?? ""].flat().map((value) => [name, value]));
+  const address = `${path}?${new URLSearchParams(given.filter(([, value]) => value !== ""))}`;
   const token = sessionStorage.getItem("token");
   const headers = { ...(token && { Authorization: `Bearer ${token}` }), ...(json && { "Content-Type": "application/json" }) };
-  let response;
-  try {
-    response = await fetch(`${path}?${new URLSearchParams(given)}`, { method, headers, body: json ? JSON.stringify(json) : body });
-  } catch {
-    throw new Error("The service cannot be reached. Start it again, and repeat your last step.");
-  }
+  const response = await fetch(address, { method, headers, body: json ? JSON.stringify(json) : body }).catch(() => null);
+  $("offline").hidden = response !== null;
+  if (!response) throw Object.assign(new Error("The service cannot be reached, so your last step was not taken."), { status: 0 });
   if (response.status === 401) {
     askingForToken ??= ask("token-dialog", (form) => sessionStorage.setItem("token", form.token));
     await askingForToken;
@@ -33,7 +21,7 @@ export async function request(path, { method = "GET", query = {}, json, body } =
   }
   if (!response.ok) {
     const answer = await response.json().catch(() => ({ detail: `The service failed with status ${response.status}.` }));
-    throw Object.assign(new Error(inPageTerms(answer.detail)), { status: response.status });
+    throw Object.assign(new Error(answer.detail), { status: response.status });
   }
   return response;
 }

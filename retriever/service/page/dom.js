@@ -13,6 +13,16 @@ export function say(text, isError = false) {
   $("message").className = isError ? "error" : "";
 }
 
+// Makes an event's handler of `work`, so that its failure is shown.
+export const guarded = (work) => async () => {
+  try {
+    await work();
+  } catch (error) {
+    say(error.message, true);
+  }
+};
+
+export const localTime = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -32,12 +42,13 @@ export function ask(id, use) {
   const send = form.querySelector(".primary");
   let outcome = null;
   if (error) error.textContent = "";
-  form.querySelector("[data-close]")?.addEventListener("click", () => dialog.close(), { once: true });
+  for (const cancel of form.querySelectorAll("[data-close]")) cancel.onclick = () => dialog.close();
   form.onsubmit = async (event) => {
     event.preventDefault();
+    const fields = Object.fromEntries(new FormData(form, event.submitter));
     send.disabled = true;
     try {
-      outcome = await use(Object.fromEntries(new FormData(form)));
+      outcome = await use(fields);
       dialog.close();
     } catch (failure) {
       error.textContent = failure.message;
@@ -48,8 +59,17 @@ export function ask(id, use) {
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
-      document.activeElement?.blur();
+      if (!document.querySelector("dialog[open]")) document.activeElement?.blur();
       resolve(outcome);
     };
   });
+}
+
+// Ask a question, on which Enter means no. Gives true or false, or null after Esc.
+export function confirmed(lines, yes, no) {
+  const dialog = $("confirm-dialog");
+  dialog.querySelector("p").textContent = lines.filter(Boolean).join("\n");
+  dialog.querySelector("[value=yes]").textContent = yes;
+  dialog.querySelector("[value=no]").textContent = no;
+  return ask("confirm-dialog", ({ answer }) => answer === "yes");
 }
