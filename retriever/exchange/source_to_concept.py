@@ -1,7 +1,7 @@
 """OMOP's SOURCE_TO_CONCEPT_MAP, as of CDM 5.4."""
 
 from retriever.errors import RetrieverError
-from retriever.exchange.selection import Selection, by_source, warn_of_lines
+from retriever.exchange.selection import Selection, by_source, source_text, warn_of_lines
 from retriever.io.tables import Cell
 from retriever.io.tables.cells import looks_like_formula, unguarded
 from retriever.ontology.ontology import Ontology
@@ -49,7 +49,7 @@ def rows_of(selection: Selection, vocabulary: str, *, guarded: bool) -> list[lis
     table, cut, valued, altered = selection.table, [], [], []
     rows: list[list[Cell]] = []
     for key, exported in by_source(selection).items():
-        code, text, line = unguarded(key), unguarded(table.cell(exported.row, "text")), exported.row.line
+        code, text, line = unguarded(key), unguarded(source_text(table, exported.row)), exported.row.line
         if len(code) > _LONGEST_CODE:
             raise RetrieverError(f"{table.name}, line {line}: OMOP allows codes of up to {_LONGEST_CODE} characters.")
         altered += [line] * (guarded and looks_like_formula(code))

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from retriever.datasets.mappings import text_code
 from retriever.exchange.prefixes import LOCAL, Prefixes
-from retriever.exchange.selection import ExportedConcept, ExportedRow, Selection, by_source, warn_of_lines
+from retriever.exchange.selection import ExportedConcept, ExportedRow, Selection, by_source, source_text, warn_of_lines
 from retriever.io.tables import Cell
 from retriever.io.tables.cells import unguarded
 from retriever.language.folding import fold
@@ -30,7 +30,7 @@ def mapping_set(selection: Selection, vocabulary: str | None) -> tuple[list[str]
     table, origin, prefixes = selection.table, selection.ontology.origin, Prefixes()
     rows: list[list[Cell]] = []
     for code, exported in _subjects(selection):
-        subject = prefixes.local(vocabulary or "source", code), " ".join(table.cell(exported.row, "text").split())
+        subject = prefixes.local(vocabulary or "source", code), " ".join(source_text(table, exported.row).split())
         justification = _justification(exported)
         for target in exported.targets:
             concept = prefixes.of_concept(target.concept.id, origin)
@@ -61,13 +61,15 @@ def _subjects(selection: Selection) -> list[tuple[str, ExportedRow]]:
         by_code[unguarded(table.cell(exported.row, "code").strip())].append(exported)
     blank, shared = list[int](), list[int]()
     for code, rows in by_code.items():
-        texts = {fold(table.cell(exported.row, "text")) for exported in rows}
+        texts = {fold(source_text(table, exported.row)) for exported in rows}
         mappings = {frozenset((target.concept.id, target.is_value) for target in exported.targets) for exported in rows}
         if code and 1 in (len(texts), len(mappings)):
             subjects.append((code, next(iter(by_source(replace(selection, rows=rows)).values()))))
             continue
         by_text = by_source(replace(selection, table=uncoded, rows=rows))
-        subjects += [(f"{code}_" * bool(code) + text_code(text), exported) for text, exported in by_text.items()]
+        subjects += [
+            (f"{code}_" * bool(code) + text_code(unguarded(text)), exported) for text, exported in by_text.items()
+        ]
         (shared if code else blank).extend(exported.row.line for exported in rows if "code" in table.positions)
     warn_of_lines(blank, "row", "%s: a hash of the text stands for the missing source code in %s (%s).", table.name)
     message = "%s: a hash of the text follows the source code in %s (%s), since that code has several meanings."

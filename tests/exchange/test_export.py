@@ -236,3 +236,10 @@ def test_blank_and_repeated_codes_block_no_sssom_export_and_the_file_reads_back(
     assert (len(set(subjects)), subjects[0][:8], subjects[-1]) == (4, "MINE:A1_", "MINE:B%202")
     again = [(m.source_code, m.text, "|".join(m.concepts).replace("OMOP:", "")) for m in read_mappings("a.tsv")]
     assert again == rows
+
+
+def test_a_text_is_one_source_for_each_context(omop):
+    Path("own.csv").write_text("src,text,fluid,concept_id,decision\n,sugar,urine,1,accepted\n,sugar,blood,2,accepted\n")
+    omop("export", "own.csv", "--format", "sssom", "--context-column", "fluid", "-o", "a.tsv")
+    found = [(m.source_code, m.text, m.concepts) for m in read_mappings("a.tsv")]
+    assert found == [("", "sugar [[urine]]", ("OMOP:1",)), ("", "sugar [[blood]]", ("OMOP:2",))]
