@@ -21,7 +21,8 @@ from retriever.io.tables.parquet_writer import arrow_table
 from retriever.runtime.cores import limit_threads
 
 try:
-    from pyspark import SparkContext, SparkFiles, TaskContext
+    # A client-only pyspark has no SparkContext or SparkFiles, so those are looked up only for a classic session.
+    import pyspark
     from pyspark.sql import DataFrame, types
 except ModuleNotFoundError as error:
     raise ImportError("retriever.spark needs the extra 'spark': pip install 'term-retriever[spark]'") from error
@@ -31,7 +32,7 @@ import pyarrow as pa
 __all__ = ["normalize"]
 
 # Executors that join later fetch an archive from the driver, so it is kept for as long as its context.
-_shipped: WeakKeyDictionary[SparkContext, dict[str, TemporaryDirectory[str]]] = WeakKeyDictionary()
+_shipped: WeakKeyDictionary["pyspark.SparkContext", dict[str, TemporaryDirectory[str]]] = WeakKeyDictionary()
 
 
 def normalize(
@@ -55,15 +56,18 @@ def normalize(
     >>> normalize(reports, "verbatim", "hpo.idx").first().concept_name  # doctest: +SKIP
     'Alopecia'
     """
+    if not hasattr(frame.sparkSession, "sparkContext"):
+        raise RetrieverError(
+            "Spark Connect has no SparkContext to ship the index with. Use a classic session, which needs the package "
+            "pyspark and not pyspark-client."
+        )
     at = _column_position(frame, column)
-    if not isinstance(context := getattr(frame.sparkSession, "sparkContext", None), SparkContext):
-        raise RetrieverError("Spark Connect has no SparkContext to ship the index with. Use a classic session.")
     request = Request({**options, "top_k": 1 if top_k is None else top_k}, None if top_k is None else "rows")
     # A damaged index or a wrong option fails here, once, and not in every task.
     engine = Engine.load(Path(index))
     request.answer(engine, [])
     columns = request.columns(engine)
-    archive = _ship_index(context, Path(index))
+    archive = _ship_index(frame.sparkSession.sparkContext, Path(index))
 
     # mapInArrow looks columns up by name, which fails for a name with a dot and for one that occurs twice.
     plain = frame.toDF(*(f"c{number}" for number in range(len(frame.columns))))
@@ -93,7 +97,7 @@ def _column_position(frame: DataFrame, column: str) -> int:
     return found[0]
 
 
-def _ship_index(context: SparkContext, folder: Path) -> str:
+def _ship_index(context: "pyspark.SparkContext", folder: Path) -> str:
     """Send the index to the executors, unless they have it as it is now, and return the archive's name."""
     sent = _shipped.setdefault(context, {})
 
@@ -126,11 +130,11 @@ def _answer_partition(
     archive: str, request: Request, names: list[str], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     """Answer one partition, in a worker. The last column of each batch holds the texts."""
-    task, most, engine = TaskContext.get(), rows_at_once(request.options["top_k"]), None
+    task, most, engine = pyspark.TaskContext.get(), rows_at_once(request.options["top_k"]), None
     for batch in batches:
         if engine is None:
             limit_threads(task.cpus() if task else 1)
-            engine = _cached_engine(SparkFiles.get(archive))
+            engine = _cached_engine(pyspark.SparkFiles.get(archive))
         kinds = kinds_of(request.columns(engine))
         for start in range(0, len(batch), most):
             table = pa.Table.from_batches([batch.slice(start, most)])

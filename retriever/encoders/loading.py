@@ -17,13 +17,18 @@ from retriever.encoders.checkpoints import known_checkpoint
 from retriever.errors import RetrieverError
 
 # Half-precision checkpoints would otherwise load as half, which is slow on a CPU and exports badly.
-_FLOAT32 = {"dtype": torch.float32}
+_FLOAT32: dict[str, Any] = {"dtype": torch.float32}
+# The names under which models keep a prompt for comparing two texts of one kind, and for the two sides of a search.
+_SYMMETRIC_PROMPTS = ("sts", "sentence-similarity", "text-matching", "pairclassification")
+_DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 
 
 def open_folder(folder: Path, device: str) -> SentenceTransformer:
     """Open a model from the encoder folder of an index or of the cache."""
+    # The folder may be replaced while the model lives, and Windows cannot delete a file that is mapped.
+    options = _FLOAT32 | {"disable_mmap": True}
     with quiet():
-        return SentenceTransformer(str(folder), device=device, local_files_only=True, model_kwargs=dict(_FLOAT32))
+        return SentenceTransformer(str(folder), device=device, local_files_only=True, model_kwargs=options)
 
 
 def load_model(name: str, pooling: str | None, warn: Callable[[str], object]) -> SentenceTransformer:
@@ -89,7 +94,7 @@ def _load(name: str, pooling: str | None, warn: Callable[[str], object]) -> Sent
             warn(f"{name} does not say how to pool, so {pooling_of(model)} pooling is used. See --pooling.")
         elif known.caution:
             warn(f"{name} {known.caution}.")
-    prefix = prefix_of(model) or (known.prefix if known else "")
+    prefix = prefix_of(model) or (known.prefix if known else "") or _choose_prompt(name, model, warn)
     if pooling is not None and pooling != pooling_of(model):
         model = _with_pooling(name, model[0], pooling)
     if not isinstance(model[-1], Normalize):
@@ -101,7 +106,31 @@ def _load(name: str, pooling: str | None, warn: Callable[[str], object]) -> Sent
         if len(tokenizer) <= len(tokenizer.all_special_tokens):
             raise RetrieverError(f"The model {name} has no vocabulary. Copy its tokenizer files too.")
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        _limit_to_positions(model[0])
     return model.eval()
+
+
+def _choose_prompt(name: str, model: SentenceTransformer, warn: Callable[[str], object]) -> str:
+    """Choose among prompts of which none is the default. Entries and texts are alike, so one prompt serves both."""
+    prompts = {key.lower(): text for key, text in model.prompts.items() if text}
+    if not prompts or model.default_prompt_name:
+        return ""
+    # Where documents have no prompt, the query's is an instruction to find passages, which would not suit terms.
+    suited = [*_SYMMETRIC_PROMPTS, *(["query"] if prompts.keys() & _DOCUMENT_PROMPTS else [])]
+    chosen = next((prompts[key] for key in suited if key in prompts), "")
+    warn(
+        f"{name} has prompts ({', '.join(prompts)}) but no default one, so entries and texts get "
+        f"{repr(chosen) if chosen else 'none'}. To choose, set default_prompt_name in its "
+        "config_sentence_transformers.json."
+    )
+    return chosen
+
+
+def _limit_to_positions(first: Transformer) -> None:
+    """RoBERTa and its kin number their positions from after the padding id, so 514 of them hold only 512 tokens."""
+    table = getattr(getattr(first.auto_model, "embeddings", None), "position_embeddings", None)
+    if isinstance(table, torch.nn.Embedding) and table.padding_idx is not None and first.max_seq_length:
+        first.max_seq_length = min(first.max_seq_length, table.num_embeddings - table.padding_idx - 1)
 
 
 def _hub_answers(name: str) -> bool:

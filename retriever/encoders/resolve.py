@@ -23,6 +23,8 @@ from retriever.io.store.cache import cache_folder
 logger = logging.getLogger(__name__)
 
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+# Part of the cache's keys. Raise it when the same model comes to be converted in another way.
+_CONVERSION = 2
 # Garbage collection would take a third of the time that importing torch and transformers does.
 _CHILD = "import gc; gc.disable(); from retriever.encoders.convert import main; gc.freeze(); gc.enable(); main()"
 
@@ -81,7 +83,7 @@ def cached(source: Source, variant: str | None, prepare: Callable[[Path], None])
     """Return one variant of a model from the cache. If it is missing, `prepare` first writes it to the given folder."""
     content = _checksums(Path(source.place)) if Path(source.place).is_absolute() else []
     return _with_warnings_logged(
-        _cached([source.name, variant, content], f"the model {source.name}", prepare, _verified)
+        _cached([source.name, variant, content, _CONVERSION], f"the model {source.name}", prepare, _verified)
     )
 
 

@@ -1,5 +1,6 @@
 """Encode with sentence-transformers: on a GPU, or where a model does not export to ONNX."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,10 +12,21 @@ from retriever.encoders.encoder import Vectors, may_exceed, mostly_known
 from retriever.encoders.loading import open_folder, prefix_of
 from retriever.errors import RetrieverError
 
+logger = logging.getLogger(__name__)
+
 
 def pick_device(wanted: str) -> str:
     """The torch device for "auto", "cpu", "cuda", "cuda:N" or "mps"."""
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    present = {"cuda": 0, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    # torch counts the GPUs without starting CUDA, so it also counts those whose driver is too old.
+    if wanted.startswith(("auto", "cuda")) and (count := torch.cuda.device_count()):
+        fault = f"There is a GPU, but torch {torch.__version__} cannot start CUDA, as when the driver is too old"
+        if torch.cuda.is_available():
+            present["cuda"] = count
+        elif wanted == "auto":
+            logger.warning("%s. Using the CPU.", fault, extra={"once": True})
+        else:
+            raise RetrieverError(f"{fault}. Update the driver, install a torch that suits it, or use --device cpu.")
     if wanted == "auto":
         return next(kind for kind, count in present.items() if count)
     kind, _, number = wanted.partition(":")

@@ -8,12 +8,13 @@ import pytest
 import torch
 from samples import write_bert
 from sentence_transformers import SentenceTransformer
-from transformers import AutoModel, AutoTokenizer
+from sentencepiece import SentencePieceTrainer
+from transformers import AutoModel, AutoTokenizer, XLMRobertaConfig, XLMRobertaModel
 
 from retriever import Normalizer, Ontology, RetrieverError
 from retriever.encoders import convert
 from retriever.encoders.checkpoints import known_checkpoint
-from retriever.encoders.loading import load_model, pooling_of
+from retriever.encoders.loading import load_model, pooling_of, prefix_of
 from retriever.encoders.stored import StoredModel
 from retriever.encoders.torch_backend import TorchEncoder, pick_device
 from retriever.io.store import read_manifest, writing
@@ -123,7 +124,53 @@ def test_devices(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     assert pick_device("auto") == "mps"
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert (pick_device("auto"), pick_device("cuda:1")) == ("cuda", "cuda:1")
+
+
+def test_a_gpu_that_the_driver_cannot_start_is_not_used(monkeypatch, caplog):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert (pick_device("cpu"), caplog.text) == ("cpu", "")
+    assert pick_device("auto") == "cpu"
+    assert "driver is too old. Using the CPU" in caplog.text
+    with pytest.raises(RetrieverError, match="Update the driver"):
+        pick_device("cuda:0")
+
+
+def test_an_xlm_roberta_with_only_a_sentencepiece_file_and_no_stated_length(tmp_path):
+    folder = tmp_path / "xlmr"
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    XLMRobertaModel(XLMRobertaConfig(vocab_size=40, max_position_embeddings=66, **sizes)).save_pretrained(folder)
+    with (folder / "sentencepiece.bpe.model").open("wb") as stream:
+        SentencePieceTrainer.train(sentence_iterator=iter(TEXTS), model_writer=stream, vocab_size=20, minloglevel=2)
+    stored = store(folder, tmp_path / "stored")
+    assert stored.weights.settings["max_tokens"] == 64
+    exported, plain = stored.open("cpu"), TorchEncoder(stored.weights.folder, "cpu")
+    assert stored.onnx
+    assert exported.cuts(TEXTS[-1])
+    assert exported.can_read("rash")
+    np.testing.assert_allclose(exported.encode(TEXTS), plain.encode(TEXTS), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("prompts", "default", "prefix", "warned"),
+    [
+        ({"query": "q: ", "passage": "p: "}, None, "q: ", ["get 'q: '"]),
+        ({"query": "q: ", "document": "d: ", "STS": "alike: "}, None, "alike: ", ["get 'alike: '"]),
+        ({"query": "Find passages: "}, None, "", ["get none"]),
+        ({"query": "q: ", "passage": "p: "}, "passage", "p: ", []),
+        ({}, None, "", []),
+    ],
+)
+def test_prompts_are_used_or_announced(tmp_path, bert, prompts, default, prefix, warned):
+    SentenceTransformer(str(bert), prompts=prompts, default_prompt_name=default).save(
+        str(tmp_path), create_model_card=False
+    )
+    warnings = []
+    assert prefix_of(load_model(str(tmp_path), None, warnings.append)) == prefix
+    assert all(words in warning for words, warning in zip(warned, warnings, strict=True))
 
 
 def test_onnxruntimes_telemetry_is_switched_off(index, monkeypatch):
