@@ -4,23 +4,58 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from retriever.api.cross_evaluation import cross_evaluate
+    from retriever.api.evaluation import evaluate
+    from retriever.api.exporting import export
+    from retriever.api.training import Trained, train
+    from retriever.contrastive.own_sampler import Sampler, SamplerData
     from retriever.engine.result import Candidate, Result
     from retriever.errors import RetrieverError
+    from retriever.eval.comparison_output import Comparison
+    from retriever.eval.result import Evaluation, Scores
     from retriever.normalizer import Normalizer
     from retriever.ontology.concept import Concept, Synonym
     from retriever.ontology.ontology import Ontology
 
-__all__ = ["Candidate", "Concept", "Normalizer", "Ontology", "Result", "RetrieverError", "Synonym"]
+__all__ = [
+    "Candidate",
+    "Comparison",
+    "Concept",
+    "Evaluation",
+    "Normalizer",
+    "Ontology",
+    "Result",
+    "RetrieverError",
+    "Sampler",
+    "SamplerData",
+    "Scores",
+    "Synonym",
+    "Trained",
+    "cross_evaluate",
+    "evaluate",
+    "export",
+    "train",
+]
 
 # Imported on first use, so that `retriever --help` does not wait for numpy.
 _HOMES = {
     "Candidate": "engine.result",
+    "Comparison": "eval.comparison_output",
     "Concept": "ontology.concept",
+    "Evaluation": "eval.result",
     "Normalizer": "normalizer",
     "Ontology": "ontology.ontology",
     "Result": "engine.result",
     "RetrieverError": "errors",
+    "Sampler": "contrastive.own_sampler",
+    "SamplerData": "contrastive.own_sampler",
+    "Scores": "eval.result",
     "Synonym": "ontology.concept",
+    "Trained": "api.training",
+    "cross_evaluate": "api.cross_evaluation",
+    "evaluate": "api.evaluation",
+    "export": "api.exporting",
+    "train": "api.training",
 }
 
 

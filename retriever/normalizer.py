@@ -1,22 +1,34 @@
 """The public face of an index: build, save, load, normalize, and learn from further coded texts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
-from retriever.datasets.example import ExampleLike, as_examples
+from retriever.datasets.given import Examples, given_examples
 from retriever.encoders.checkpoints import DEFAULT_MODEL
+from retriever.encoders.encoder import Vectors
 from retriever.engine.building import BuildOptions, Inputs, build, build_in
+from retriever.engine.bundle import IndexBundle
 from retriever.engine.engine import Engine
-from retriever.engine.options import QueryOptions
+from retriever.engine.options import QueryOptions, RestrictionLike
 from retriever.engine.result import Result
+from retriever.engine.snapshot import PackedIndex, SavedIndex, Snapshot, open_snapshot
+from retriever.engine.summary import contents_line
+from retriever.engine.vectors import vectors_of
 from retriever.errors import RetrieverError
 from retriever.index.linking import LexiconChoice
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.calibration import DEFAULT_PRECISION
 
+if TYPE_CHECKING:
+    import pandas
+
 
 class Normalizer:
-    """Maps texts to the concepts of one ontology. Get one from `build` or `load`; threads may share it.
+    """Maps texts to the concepts of one ontology. Get one from `build` or `load`.
+
+    Threads may share a normalizer, and it can be pickled for other processes.
 
     >>> from retriever import Concept, Normalizer, Ontology
     >>> ontology = Ontology([Concept("1", "Alopecia"), Concept("2", "Asthenia")])
@@ -25,15 +37,41 @@ class Normalizer:
     ['Asthenia', 'Alopecia']
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, source: Engine | Snapshot, device: str = "cpu") -> None:
+        self._device = device
+        # What a pickle would hold, and the bundle of which it is a snapshot, once that has been opened.
+        self._snapshot: Snapshot | None = None
+        self._snapshot_of: IndexBundle | None = None
+        if isinstance(source, Engine):
+            self._engine = source
+        else:
+            self._snapshot, self._device = source, source.device
+
+    @cached_property
+    def _engine(self) -> Engine:
+        # An error while unpickling would hang a pool of processes, so the index is opened on first use.
+        assert self._snapshot is not None
+        self._snapshot_of = open_snapshot(self._snapshot)
+        return Engine(self._snapshot_of)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Snapshot | None]]:
+        if "_engine" in vars(self):
+            bundle, snapshot = self._engine.bundle, self._snapshot
+            if bundle is not self._snapshot_of or (isinstance(snapshot, SavedIndex) and not snapshot.is_current()):
+                self._snapshot, self._snapshot_of = PackedIndex.of(bundle, self._device), bundle
+        return type(self), (self._snapshot,)
+
+    def __repr__(self) -> str:
+        about = self._engine.bundle.about
+        return f"<Normalizer {about['ontology']['name']}: {contents_line(about)}>"
 
     @classmethod
     def build(
         cls,
         ontology: Ontology,
-        examples: Iterable[ExampleLike] | None = None,
+        examples: "Examples | None" = None,
         *,
+        context: str | Iterable[str] = (),
         lexicon: str | Path | Iterable[str | Path] | None = None,
         model: str | Path = DEFAULT_MODEL,
         pooling: str | None = None,
@@ -47,7 +85,9 @@ class Normalizer:
 
         Args:
             ontology: The concepts that can be answers, from `Ontology.load`.
-            examples: Coded texts, each (text, label) or (text, label, document). Unusable ones are logged.
+            examples: Coded texts: a DataFrame, a path, or tuples (text, label) or (text, label, document). Unusable
+                ones are logged.
+            context: The examples' columns that help to choose a text's concept.
             lexicon: Files of your own phrases, shorthand or words. "none" leaves out the built-in medical lexicon.
             model: A hub name, a model folder, or an index folder, whose vectors are then reused.
             pooling: Overrides the model's own pooling, such as "mean" or "cls".
@@ -62,23 +102,28 @@ class Normalizer:
         """
         if not isinstance(ontology, Ontology):
             raise RetrieverError("Normalizer.build takes an Ontology. Read one with Ontology.load(path).")
-        given = as_examples(() if examples is None else examples)
+        given = given_examples(examples, context)
         inputs = Inputs.of(
             ontology, given, BuildOptions(model, pooling, dtype, search, device, LexiconChoice.of(lexicon))
         )
         if output is None:
-            return cls(Engine(build(inputs)))
+            return cls(Engine(build(inputs)), device)
         build_in(Path(output), inputs, overwrite=overwrite)
         return cls.load(output, device=device)
 
     @classmethod
-    def load(cls, path: str | Path, *, device: str = "cpu") -> "Normalizer":
+    def load(cls, path: str | Path, *, device: str = "cpu") -> Self:
         """Open the index folder at `path`, with its encoder on `device`."""
-        return cls(Engine.load(Path(path), device))
+        saved, bundle = SavedIndex.load(Path(path), device)
+        normalizer = cls(Engine(bundle), device)
+        normalizer._snapshot, normalizer._snapshot_of = saved, bundle
+        return normalizer
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a self-contained index folder at `path`. `overwrite` replaces an index, and never anything else."""
-        self._engine.save(Path(path), overwrite=overwrite)
+        bundle = self._engine.bundle
+        Engine(bundle).save(Path(path), overwrite=overwrite)
+        self._snapshot, self._snapshot_of = SavedIndex.of(Path(path), self._device), bundle
 
     @property
     def ontology(self) -> Ontology:
@@ -87,20 +132,23 @@ class Normalizer:
 
     def normalize(
         self,
-        texts: Iterable[str | None],
+        texts: Iterable[str | None] | None,
         *,
-        top_k: int = 1,
+        context: Iterable[Mapping[str, str] | None] | None = None,
+        top_k: int | None = 1,
         sources: Iterable[str] | None = None,
         ranker: str | None = None,
         precision: float = DEFAULT_PRECISION,
         split_composites: bool = False,
         constrained: bool | None = None,
-        restrict: Mapping[str, str | Iterable[str]] | None = None,
+        restrict: RestrictionLike | None = None,
     ) -> list[Result]:
         """Find the concept that each text means.
 
         Args:
-            texts: The texts. A lone string is one text, and None and NaN are empty ones.
+            texts: The texts. None and NaN are empty ones, and a lone string, None or NaN is one text.
+            context: For each text, the values of other columns that help to choose its concept, as in
+                [{"fluid": "Urine"}, None].
             top_k: How many candidates each result lists.
             sources: Search only some entries: any of "name", "synonym", "example" and "lexicon".
             ranker: "learned", the default, or "cosine".
@@ -112,7 +160,7 @@ class Normalizer:
         Returns:
             One result for each text, in order.
         """
-        options = QueryOptions.of(
+        options = QueryOptions.from_python(
             top_k=top_k,
             sources=sources,
             ranker=ranker,
@@ -121,16 +169,69 @@ class Normalizer:
             constrained=constrained,
             restrict=restrict,
         )
-        return self._engine.normalize(texts, options)
+        return self._engine.normalize(_several(texts), options, context)
 
-    def add_examples(self, examples: Iterable[ExampleLike]) -> int:
+    def normalize_frame(
+        self,
+        data: "pandas.Series[Any] | pandas.DataFrame",
+        column: Hashable | None = None,
+        *,
+        context: str | Iterable[str] = (),
+        top_k: int | None = None,
+        **options: Any,
+    ) -> "pandas.DataFrame":
+        """Find the concept that each text in a pandas Series, or in a column of a DataFrame, means.
+
+        Args:
+            data: The texts. It is not changed.
+            column: A DataFrame's column with the texts, unless it has a usual name such as "text" or "verbatim".
+            context: A DataFrame's columns that help to choose a text's concept.
+            top_k: If given, each row is repeated for its best `top_k` candidates, with a `rank`.
+            **options: Other options of `normalize`, such as `precision`.
+
+        Returns:
+            A DataFrame with the index of `data`: its columns, if it has any, and then those of `retriever normalize`.
+
+        >>> import pandas
+        >>> from retriever import Concept
+        >>> normalizer = Normalizer.build(Ontology([Concept("1", "Alopecia"), Concept("2", "Asthenia")]))
+        >>> normalizer.normalize_frame(pandas.Series(["asthenia", "alopecia"], index=[7, 3]))["concept_id"].to_dict()
+        {7: '2', 3: '1'}
+        """
+        from retriever.batch.frames import normalize_frame, request_of
+
+        return normalize_frame(self._engine, data, column, context, request_of(top_k, options))
+
+    def encode(self, texts: Iterable[str | None] | None) -> Vectors:
+        """Turn texts into the encoder's vectors. They are folded first, as the index's entries are.
+
+        Args:
+            texts: The texts, as `normalize` takes them.
+
+        Returns:
+            A float32 array with a unit vector for each text, so that a product is a cosine. An empty text gets zeros.
+
+        >>> from retriever import Concept
+        >>> normalizer = Normalizer.build(Ontology([Concept("1", "Alopecia")]))
+        >>> first, second = normalizer.encode(["Hair loss", "hair  loss"])
+        >>> round(float(first @ second), 3)
+        1.0
+        """
+        return vectors_of(self._engine.bundle, _several(texts))
+
+    def add_examples(self, examples: Examples, *, context: str | Iterable[str] = ()) -> int:
         """Use these examples from the next query on, and return how many were new. `save` keeps them."""
-        return self._engine.add_examples(examples)
+        return self._engine.add_examples(given_examples(examples, context))
 
-    def withdraw_examples(self, examples: Iterable[ExampleLike]) -> int:
+    def withdraw_examples(self, examples: Examples, *, context: str | Iterable[str] = ()) -> int:
         """Stop using these examples, and return how many the index lost. `save` keeps the change."""
-        return self._engine.withdraw_examples(examples)
+        return self._engine.withdraw_examples(given_examples(examples, context))
 
-    def calibrate(self, sample: Iterable[ExampleLike]) -> None:
+    def calibrate(self, sample: Examples, *, context: str | Iterable[str] = ()) -> None:
         """Set the confidence and the thresholds by labelled texts that are not among the examples. `save` keeps it."""
-        self._engine.calibrate(sample)
+        self._engine.calibrate(given_examples(sample, context))
+
+
+def _several(texts: Any) -> Iterable[Any]:
+    """Put a lone value, as `Series.apply` passes it, into a list."""
+    return texts if isinstance(texts, Iterable) and not isinstance(texts, str | bytes) else [texts]

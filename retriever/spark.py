@@ -1,7 +1,5 @@
 """Normalize a column of a Spark DataFrame. It needs the extra `spark`. See docs/large-inputs.md."""
 
-import hashlib
-import zipfile
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -11,9 +9,11 @@ from weakref import WeakKeyDictionary
 
 from retriever.batch.answering import Request, kinds_of
 from retriever.batch.chunks import rows_at_once
+from retriever.batch.frames import request_of
+from retriever.datasets.given import names_of
 from retriever.engine.engine import Engine
 from retriever.errors import RetrieverError
-from retriever.io.store import MANIFEST, Manifest, read_consistently
+from retriever.io.store import Manifest, read_consistently, write_archive
 from retriever.io.tables import Batch, merge_headers
 from retriever.io.tables.headers import quote_names
 from retriever.io.tables.parquet_reader import repeat_rows
@@ -36,7 +36,13 @@ _shipped: WeakKeyDictionary["pyspark.SparkContext", dict[str, TemporaryDirectory
 
 
 def normalize(
-    frame: DataFrame, column: str, index: str | Path, *, top_k: int | None = None, **options: Any
+    frame: DataFrame,
+    column: str,
+    index: str | Path,
+    *,
+    context: str | Iterable[str] = (),
+    top_k: int | None = None,
+    **options: Any,
 ) -> DataFrame:
     """Find the concept that each text in a column of a Spark DataFrame means.
 
@@ -44,6 +50,7 @@ def normalize(
         frame: A DataFrame of a classic session. Spark Connect cannot ship the index.
         column: The name of the column with the texts.
         index: An index folder on the driver. It is sent to the executors once.
+        context: The names of columns, such as a specimen or a unit, that help to choose a text's concept.
         top_k: If given, each row is repeated for its best `top_k` candidates, with a `rank`.
         **options: Other options of `Normalizer.normalize`, such as `precision`.
 
@@ -61,8 +68,8 @@ def normalize(
             "Spark Connect has no SparkContext to ship the index with. Use a classic session, which needs the package "
             "pyspark and not pyspark-client."
         )
-    at = _column_position(frame, column)
-    request = Request({**options, "top_k": 1 if top_k is None else top_k}, None if top_k is None else "rows")
+    read = [_column_position(frame, name) for name in (column, *names_of(context))]
+    request = request_of(top_k, options)
     # A damaged index or a wrong option fails here, once, and not in every task.
     engine = Engine.load(Path(index))
     request.answer(engine, [])
@@ -79,13 +86,13 @@ def normalize(
     }
     added = [types.StructField(f"r{number}", spark_types[kind]) for number, kind in enumerate(kinds_of(columns))]
     schema = types.StructType([*plain.schema.fields, *added])
-    given = plain.withColumn("text", plain[at].cast("string"))
-    answered = given.mapInArrow(partial(_answer_partition, archive, request, schema.names), schema)
+    given = plain.select("*", *(plain[at].cast("string").alias(f"t{number}") for number, at in enumerate(read)))
+    answered = given.mapInArrow(partial(_answer_partition, archive, request, schema.names, len(frame.columns)), schema)
     return answered.toDF(*merge_headers(frame.columns, columns.header))
 
 
 def _column_position(frame: DataFrame, column: str) -> int:
-    """Find the column of texts by its exact name or, failing that, in any case."""
+    """Find a column by its exact name or, failing that, in any case."""
     names = frame.columns
     found = [at for at, name in enumerate(names) if name == column]
     found = found or [at for at, name in enumerate(names) if name.casefold() == str(column).casefold()]
@@ -102,15 +109,10 @@ def _ship_index(context: "pyspark.SparkContext", folder: Path) -> str:
     sent = _shipped.setdefault(context, {})
 
     def pack(manifest: Manifest) -> tuple[str, TemporaryDirectory[str] | None]:
-        content = (manifest.root / MANIFEST).read_bytes()
-        if (name := f"retriever-{hashlib.sha256(content).hexdigest()[:24]}.zip") in sent:
+        if (name := f"retriever-{manifest.state}.zip") in sent:
             return name, None
         scratch = TemporaryDirectory(prefix="retriever-spark-")
-        with zipfile.ZipFile(Path(scratch.name, name), "w", strict_timestamps=False) as archive:
-            archive.writestr(MANIFEST, content)
-            for part in manifest.parts.values():
-                for file in part.files:
-                    archive.write(part.folder / file, f"{part.path}/{file}")
+        write_archive(manifest, Path(scratch.name, name))
         return name, scratch
 
     name, scratch = read_consistently(folder, pack)
@@ -127,9 +129,9 @@ def _cached_engine(folder: str) -> Engine:
 
 
 def _answer_partition(
-    archive: str, request: Request, names: list[str], batches: Iterable[pa.RecordBatch]
+    archive: str, request: Request, names: list[str], width: int, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """Answer one partition, in a worker. The last column of each batch holds the texts."""
+    """Answer one partition, in a worker. After the user's `width` columns come the texts, and then any context."""
     task, most, engine = pyspark.TaskContext.get(), rows_at_once(request.options["top_k"]), None
     for batch in batches:
         if engine is None:
@@ -138,7 +140,10 @@ def _answer_partition(
         kinds = kinds_of(request.columns(engine))
         for start in range(0, len(batch), most):
             table = pa.Table.from_batches([batch.slice(start, most)])
-            answers = request.answer(engine, table.column(-1).to_pylist())
-            own = repeat_rows(table.remove_column(table.num_columns - 1), [len(rows) for rows in answers])
+            context = table.select(range(width + 1, table.num_columns))
+            answers = request.answer(
+                engine, table.column(width).to_pylist(), context.to_pylist() if context.num_columns else None
+            )
+            own = repeat_rows(table.select(range(width)), [len(rows) for rows in answers])
             added = arrow_table(names[own.num_columns :], Batch([row for rows in answers for row in rows]), kinds)
             yield from pa.Table.from_arrays([*own.columns, *added.columns], names).to_batches()

@@ -126,7 +126,18 @@ def test_the_ontology_comes_back_whole_and_obsolete_terms_never_answer(tmp_path,
     [
         ([7], {}, "must be a string, not int"),
         (pd.DataFrame({"text": ["a"]}), {}, "one column"),
+        (7, {}, "must be a string, not int"),
+        (b"rash", {}, "must be a string, not bytes"),
         (["a"], {"top_k": 0}, "top_k"),
+        (["a"], {"top_k": "2"}, "top_k must be a whole number"),
+        (["a"], {"precision": None}, "between 0 and 1"),
+        (["a"], {"sources": 1}, "Unknown sources"),
+        (["a"], {"restrict": {"subtree": 5}}, "'5' is not in the ontology"),
+        (["a"], {"restrict": "Skin"}, "A restriction maps"),
+        *(
+            (["a"], {"restrict": given}, "is empty")
+            for given in ({}, {"subtree": []}, {"subtree": "Skin", "domain": None})
+        ),
         (["a"], {"sources": ["names"]}, "Unknown sources"),
         (["a"], {"ranker": "best"}, "Unknown ranker"),
         (["a"], {"precision": 95}, "between 0 and 1"),

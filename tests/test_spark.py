@@ -2,18 +2,28 @@ import datetime
 import json
 import os
 import shutil
+import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from samples import ontology_of
 
 import retriever
 from retriever import RetrieverError
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Spark needs Java 17 or later, and there is none"
-)
+# pyspark-client is pyspark without its `core` package. The client's session has no `sparkContext`.
+CLIENT_ONLY = """
+import sys, types
+sys.modules["pyspark.core"] = None
+from retriever import RetrieverError, spark
+assert not hasattr(sys.modules["pyspark"], "SparkContext")
+try:
+    spark.normalize(types.SimpleNamespace(sparkSession=object()), "text", "index")
+except RetrieverError as error:
+    print(error)
+"""
 
 TEXTS = ["rash", None, "cold", "", "weak knees", "hair, loss", "rash", "頭痛"] * 3
 SCHEMA = "id long, `case.text` string, Score decimal(4,2), seen date, doses array<bigint>"
@@ -21,6 +31,8 @@ SCHEMA = "id long, `case.text` string, Score decimal(4,2), seen date, doses arra
 
 @pytest.fixture
 def spark(tmp_path, monkeypatch):
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        pytest.skip("Spark needs Java 17 or later, and there is none")
     sql = pytest.importorskip("pyspark.sql", reason="the extra 'spark' is not installed")
     (tmp_path / "notes").mkdir()
     monkeypatch.setenv("WORKER_NOTES", str(tmp_path / "notes"))
@@ -77,6 +89,23 @@ def test_two_workers_open_the_index_once_each_and_agree_with_one_process(spark, 
         ("words", {}, "no column 'words'"),
         ("doses", {}, "holds array<bigint>"),
         ("case.text", {"precision": 95}, "between 0 and 1"),
+        ("case.text", {"context": "fluid"}, "no column 'fluid'"),
+        ("case.text", {"restrict": {"subtree": []}}, "restriction is empty"),
     ]:
         with pytest.raises(RetrieverError, match=message):
             normalize(frame, column, index, **options)
+
+    labs = [("sugar", "U", None, {"fluid": "Urine", "tube": "1"}), ("sugar", "B", None, {"fluid": "Blood"})]
+    retriever.Normalizer.build(ontology_of(U="first", B="second"), labs, model=index).save("labs")
+    frame = spark.createDataFrame(
+        [("Urine", "sugar", 1), ("Blood", "sugar", None)], "fluid string, text string, tube int"
+    )
+    coded = normalize(frame.coalesce(1), "text", "labs", context=["fluid", "tube"]).collect()
+    assert [(row.fluid, row.concept_id) for row in coded] == [("Urine", "U"), ("Blood", "B")]
+
+
+def test_client_only_pyspark_gets_the_message_about_spark_connect():
+    pytest.importorskip("pyspark", reason="the extra 'spark' is not installed")
+    assert "Spark Connect has no SparkContext" in subprocess.check_output(
+        [sys.executable, "-c", CLIENT_ONLY], text=True
+    )

@@ -1,6 +1,7 @@
 """`retriever cross-eval`"""
 
-import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -9,22 +10,17 @@ from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.presets import recipes_for
 from retriever.contrastive.recipe import HEADS
 from retriever.datasets.table import Layout
-from retriever.eval.comparison import compare
-from retriever.eval.comparison_output import FORMAT_SUFFIXES, plan_comparison, write_comparison
-from retriever.eval.corpora import read_datasets, warn_of_leaks
-from retriever.eval.grid import Cell, Grid
-from retriever.eval.report.from_grid import report_of_grid
-from retriever.eval.report.page import write_report
-from retriever.eval.systems import make_systems
+from retriever.eval.comparison_output import FORMAT_SUFFIXES, plan_comparison
+from retriever.eval.corpora import name_datasets, read_datasets
+from retriever.eval.experiment import Experiment
+from retriever.eval.grid import Grid
+from retriever.eval.systems import STRATEGIES, make_systems
 from retriever.index.linking import LexiconChoice
 from retriever.io.tables import Output, write_table
 from retriever.ontology.readers.options import ReaderOptions
-from retriever.training.job import STRATEGIES
+from retriever.training.settings import RunOptions
 
-logger = logging.getLogger(__name__)
-
-_STRATEGIES = ("untrained", *STRATEGIES)
-_CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
+_CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split", "tests", "state", "folder")
 
 
 @click.command("cross-eval")
@@ -52,9 +48,15 @@ _CELL_COLUMNS = ("system", "model", "recipe", "strategy", "train", "split")
     "--strategy",
     "strategies",
     multiple=True,
-    type=click.Choice(_STRATEGIES),
-    default=_STRATEGIES,
+    type=click.Choice(STRATEGIES),
+    default=STRATEGIES,
     help="[default: all]",
+)
+@click.option(
+    "--predictions",
+    multiple=True,
+    metavar="NAME=FILE",
+    help="Score another system's answers too: a table with the columns text and prediction.",
 )
 @recipe_options.pretrain_on
 @options.lexicon
@@ -98,6 +100,7 @@ def command(
     recipes: tuple[str, ...],
     heads: tuple[str, ...],
     strategies: tuple[str, ...],
+    predictions: tuple[str, ...],
     pretrain_on: tuple[str, ...],
     lexicon: LexiconChoice,
     folds: int,
@@ -115,39 +118,45 @@ def command(
 ) -> None:
     """Train on each dataset and test on every dataset.
 
-    --dataset, --split, --model, --recipe, --head and --strategy may be repeated. Running the command again resumes it.
+    --dataset, --split, --model, --recipe, --head, --strategy and --predictions may be repeated. Running the command
+    again resumes it.
     """
     named = recipes_for(recipes, heads)
-    splits = read_datasets(datasets, layout, only)
+    splits = read_datasets(name_datasets(datasets), layout, only)
     files = [rows[0].file for split in splits for rows in (split.train, split.test)]
+    outside = _by_system(predictions)
+    files += [file for own in outside.values() for file in own]
     path, form = plan_comparison(
         output, "json" if as_json else format_, [ontology, *pretrain_on, *lexicon.files, *files]
     )
     page = options.plan_report(report, files, path)
     main, further = ontology_options.read_ontologies(ontology, pretrain_on, reader_options)
     systems = make_systems(models, pooling, named, strategies)
-    if baseline > len(systems):
-        raise click.UsageError(f"--baseline must be a system's number, from 1 to {len(systems)}. See --dry-run.")
-    warn_of_leaks(splits)
-    grid = Grid(main, further, splits, systems, lexicon, work, device, folds, test_sample)
-    cells = grid.cells()
+    grid = Grid(main, further, splits, systems, lexicon, work, RunOptions(device, folds=folds), test_sample)
+    experiment = Experiment(grid, outside, baseline, layout)
     if dry_run:
-        rows = []
-        for cell in cells:
-            tests = ", ".join(dict.fromkeys(test.dataset for test in cell.results))
-            rows.append([*_names(cell), tests, "to do" if cell.missing else "done", str(cell.folder)])
-        write_table(Output(None, "table"), [*_CELL_COLUMNS, "tests", "state", "folder"], rows)
+        write_table(Output(None, "table"), _CELL_COLUMNS, _cell_rows(experiment))
         return
-    for number, cell in enumerate(cells, 1):
-        if cell.missing:
-            logger.info("Cell %d of %d: system %s (%s, recipe %s, %s) on %s %s", number, len(cells), *_names(cell))
-            grid.run(cell)
-    write_comparison(compare(cells, baseline), baseline, path, form)
+    comparison = experiment.run()
+    comparison.write(path, form)
     if page:
-        write_report(report_of_grid(main, cells), page)
+        comparison.write_report(page)
 
 
-def _names(cell: Cell) -> list[str]:
-    """Give a cell's values for _CELL_COLUMNS."""
-    system = cell.system
-    return [str(system.number), system.model, system.recipe_name, system.strategy, cell.split.dataset, cell.split.name]
+def _by_system(predictions: Sequence[str]) -> dict[str, list[str]]:
+    """Gather the files of each NAME=FILE. Without a name, a system is called after its file."""
+    files = defaultdict(list)
+    for argument in predictions:
+        name, equals, file = argument.partition("=")
+        files[name if equals else Path(argument).stem].append(file if equals else argument)
+    return files
+
+
+def _cell_rows(experiment: Experiment) -> Iterator[list[str]]:
+    for cell in experiment.cells:
+        tests = ", ".join(dict.fromkeys(test.dataset for test in cell.results))
+        yield [*cell.names, tests, "to do" if cell.missing else "done", str(cell.folder)]
+    for system, judged in experiment.outside.items():
+        for split, test in judged:
+            names = [str(system.number), system.model, system.recipe, system.strategy, split.dataset, split.name]
+            yield [*names, test.dataset, "done", ""]

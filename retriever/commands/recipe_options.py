@@ -26,6 +26,20 @@ device = click.option(
     "--device", default="auto", show_default=True, metavar="DEVICE", help="auto, cpu, cuda, cuda:N or mps."
 )
 
+
+class _ChoiceOrOwn(click.Choice[str]):
+    """One of our parts by its name, or the user's own as module:name."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return value if ":" in value else super().convert(value, param, ctx)
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"[{'|'.join(self.choices)}|MODULE:NAME]"
+
+    def to_info_dict(self) -> Any:
+        return click.Choice(self.choices).to_info_dict()
+
+
 _SHORTCUTS: dict[str, dict[str, Any]] = {
     "head": {"type": click.Choice(CHOICES["head"]), "help": "What gives the answer.  [default: contrastive]"},
     "model": {
@@ -33,9 +47,11 @@ _SHORTCUTS: dict[str, dict[str, Any]] = {
         "help": f"A hub name, a model folder or an index folder.  [default: the preset's, or {DEFAULT_MODEL}]",
     },
     "pooling": {"type": click.Choice(POOLINGS), "help": "Override the model's own pooling."},
-    "sampler": {"type": click.Choice(CHOICES["sampler"]), "help": "Which pairs are drawn."},
+    "sampler": {"type": _ChoiceOrOwn(CHOICES["sampler"]), "help": "Which pairs are drawn."},
+    "samples": {"metavar": "FILE", "help": "Train one stage on the samples of this table, as `sample` writes it."},
     "negatives": {"type": click.Choice(CHOICES["negatives"]), "help": "Where each pair's negative comes from."},
-    "loss": {"type": click.Choice(CHOICES["loss"]), "help": "The contrastive loss."},
+    "loss": {"type": _ChoiceOrOwn(CHOICES["loss"]), "help": "The contrastive loss."},
+    "miner": {"type": _ChoiceOrOwn(CHOICES["miner"]), "help": "Which pairs of a batch the loss compares."},
     "init": {"type": click.Choice(CHOICES["init"]), "help": "How a classifier's layer starts.  [default: names]"},
     "unconstrained": {"is_flag": True, "default": None, "help": "Let a generator write any text, as in the paper."},
     "epochs": {"type": click.INT, "help": "Epochs of each stage."},

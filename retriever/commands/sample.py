@@ -1,28 +1,23 @@
 """`retriever sample`"""
 
-from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import click
 
 from retriever.commands import ontology_options, options, recipe_options
-from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.epoch import draw_epoch
 from retriever.contrastive.recipe import Recipe
-from retriever.contrastive.samplers import Sample
+from retriever.contrastive.sample_table import COLUMNS, sample_rows
 from retriever.datasets.coding import code_examples
 from retriever.datasets.table import Layout, read_examples
 from retriever.errors import RetrieverError
 from retriever.index.linking import LexiconChoice, link_lexicon
 from retriever.io.tables import plan_output, write_table
-from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import read_ontology
 from retriever.ontology.readers.options import ReaderOptions
+from retriever.training.holdout import corpus_of
 from retriever.training.job import find_start
-
-_COLUMNS = ("kind", "anchor", "relation", "positive", "negative", "anchor_id", "positive_id", "negative_id")
-_NOTHING = Item("", "")
 
 
 @click.command("sample")
@@ -50,7 +45,7 @@ def command(
     layout: Layout,
     reader_options: ReaderOptions,
 ) -> None:
-    """Write one epoch of training samples as a table.
+    """Write one epoch of training samples as a table, which train --samples reads.
 
     Nothing is held out. The model is used only to mine negatives.
     """
@@ -64,21 +59,12 @@ def command(
     coded = code_examples(read_examples(example_files, layout), Labels(concepts))
     if stage == "op" and (linked := link_lexicon(concepts, lexicon.allowing_builtin(recipe.builtin_lexicon))):
         concepts = linked.as_synonyms_of(concepts)
-    corpus = Corpus(concepts, (Item(fold(example.text), example.concept_id) for example in coded))
+    corpus = corpus_of(concepts, coded)
+    if recipe.samples:
+        recipe.samples.check(corpus, stage)
     encoder = find_start(recipe).open(device) if recipe.negatives == "mined" else None
     samples = draw_epoch([corpus], stage, 0, recipe, encoder)
     if not samples:
         lack = "synonyms" if stage == "op" else "examples that it can pair"
         raise RetrieverError(f"The {recipe.sampler} sampler draws nothing: there are no {lack}.")
-    write_table(destination, _COLUMNS, islice(_rows(samples), limit))
-
-
-def _rows(samples: Iterable[Sample]) -> Iterator[tuple[str, ...]]:
-    """Yield a row for each negative. A relation's tail goes under `positive`, its corrupted tail under `negative`."""
-    for kind, anchor, other, negatives, variant in samples:
-        positive, wrong = (_NOTHING, (other,)) if kind == "negative" else (other, negatives or (_NOTHING,))
-        shown = "triplet" if kind == "positive" and negatives else kind
-        relation = "RO" if kind == "relation" else ""
-        for negative in wrong:
-            texts = (variant or anchor.text, relation, positive.text, negative.text)
-            yield (shown, *texts, anchor.concept, positive.concept, negative.concept)
+    write_table(destination, COLUMNS, islice(sample_rows(samples), limit))

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import click
 
+from retriever.api.training import train
 from retriever.commands import ontology_options, options, recipe_options
 from retriever.contrastive.recipe import Recipe
 from retriever.datasets.table import Layout, read_examples
+from retriever.encoders.stored import StoredModel
 from retriever.engine.summary import contents_line
 from retriever.index.linking import LexiconChoice
 from retriever.io.store import read_manifest
 from retriever.ontology.readers.options import ReaderOptions
-from retriever.training.job import STRATEGIES, Job, find_start
-from retriever.training.settings import RunOptions
+from retriever.training.job import STRATEGIES
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +32,9 @@ logger = logging.getLogger(__name__)
     "model",
     "pooling",
     "sampler",
+    "samples",
     "negatives",
+    "miner",
     "loss",
     "init",
     "unconstrained",
@@ -79,11 +82,22 @@ def command(
         logging.getLogger("retriever").setLevel(logging.ERROR)
     examples = read_examples(example_files, layout)
     main, further = ontology_options.read_ontologies(ontology, pretrain_on, reader_options)
-    job = Job(main, examples, further, find_start(recipe), recipe, strategy, lexicon)
-
-    from retriever.training.run import train
-
-    train(job, output, RunOptions(device, search, max_minutes, resume, overwrite, folds))
+    train(
+        main,
+        examples,
+        output=output,
+        strategy=strategy,
+        preset=recipe,
+        pretrain_on=further,
+        lexicon=lexicon,
+        folds=folds,
+        max_minutes=max_minutes,
+        resume=resume,
+        search=search,
+        device=device,
+        overwrite=overwrite,
+    )
     if logger.isEnabledFor(logging.INFO):
-        about = contents_line(read_manifest(output).about)
-        logger.info("Wrote %s: %s. Its model card is %s.", output, about, output / job.start.weights.name / "README.md")
+        manifest = read_manifest(output)
+        card = output / StoredModel.of(manifest).weights.name / "README.md"
+        logger.info("Wrote %s: %s. Its model card is %s.", output, contents_line(manifest.about), card)

@@ -15,7 +15,7 @@ class Batch:
     """The input of the contrastive objective. Each row is one distinct text of one concept."""
 
     texts: list[str]
-    labels: NDArray[np.int64]
+    labels: NDArray[np.int64]  # Each row's concept, by a number that is the same in every batch.
     contrasts: NDArray[np.bool_]  # [a, n]: row n may be a negative for row a.
     pairs: NDArray[np.int64]  # The (anchor, positive) rows that were sampled.
     targets: NDArray[np.bool_]  # The rows that occur as a positive or a negative, and not only as an anchor.
@@ -49,7 +49,7 @@ class Batch:
         triples = [rows for s, rows in zip(samples, placed, strict=True) if s.kind == "relation" and s.negatives]
         return cls(
             [variant or item.text for item, variant in row],
-            labels,
+            np.array([_number(item.concept, corpora) for item, _ in row]),
             ~(related | related.T),
             np.array(pairs, dtype=np.int64).reshape(-1, 2),
             targets,
@@ -60,3 +60,9 @@ class Batch:
     def has_valid_pairs(self) -> bool:
         """Whether the batch has a relation triple, or a positive pair whose anchor has a negative."""
         return bool(len(self.triples) or self.contrasts[self.pairs[:, 0]].any())
+
+
+def _number(concept: str, corpora: Sequence[Corpus]) -> int:
+    """A concept's place in its ontology, counted on from the end of the ontologies before it."""
+    first, *later = corpora
+    return first.numbers[concept] if concept in first.numbers else len(first.numbers) + _number(concept, later)

@@ -19,12 +19,18 @@ class Item(NamedTuple):
 class Corpus:
     """The terms, hierarchy and coded mentions of one ontology.
 
-    `items` lists every term, and `names` only the preferred ones. `hidden` synonyms are left out for validation, and
-    `prefix` keeps the ids of several ontologies apart.
+    `items` lists every term, and `names` only the preferred ones. `hidden` synonyms are left out for validation, as
+    the mentions with the `held_out` texts have been. `prefix` keeps the ids of several ontologies apart.
     """
 
     def __init__(
-        self, ontology: Ontology, mentions: Iterable[Item] = (), *, hidden: Collection[str] = (), prefix: str = ""
+        self,
+        ontology: Ontology,
+        mentions: Iterable[Item] = (),
+        *,
+        hidden: Collection[str] = (),
+        held_out: Iterable[str] = (),
+        prefix: str = "",
     ) -> None:
         self.terms: dict[str, list[str]] = {}  # The name first.
         self.parents: dict[str, list[str]] = {}
@@ -39,6 +45,8 @@ class Corpus:
         self.mentions = sorted(mentions)  # With their repeats.
         self.items = [Item(text, concept) for concept, texts in self.terms.items() for text in texts]
         self.names = [Item(texts[0], concept) for concept, texts in self.terms.items()]
+        self.numbers = {concept: at for at, concept in enumerate(self.terms)}
+        self._held_out = {*hidden, *held_out}
         self._owners: dict[str, set[str]] = defaultdict(set)
         for item in (*self.items, *self.mentions):
             self._owners[item.text].add(item.concept)
@@ -50,6 +58,10 @@ class Corpus:
     def concepts_of(self, text: str) -> Collection[str]:
         """The concepts that have this text, as a term or as a mention."""
         return self._owners.get(text, ())
+
+    def holds_out(self, item: Item) -> bool:
+        """Whether training on this item would show the model a text that is kept for validation or calibration."""
+        return item.text in self._held_out and item.concept not in self.concepts_of(item.text)
 
     def related(self, item: Item) -> set[str]:
         """The concepts whose texts must not serve as negatives for `item`."""

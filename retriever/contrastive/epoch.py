@@ -1,10 +1,11 @@
 """One epoch's samples: drawn, given negatives, varied and shuffled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.negatives import hierarchy_negatives, mined_negatives, random_negatives
+from retriever.contrastive.own_sampler import draw_own
 from retriever.contrastive.recipe import Recipe
 from retriever.contrastive.samplers import SAMPLERS, Sample, parent_pairs, with_example_pairs
 from retriever.encoders.encoder import Encoder
@@ -15,10 +16,10 @@ def draw_epoch(
     corpora: Sequence[Corpus], stage: str, epoch: int, recipe: Recipe, encoder: Encoder | None
 ) -> list[Sample]:
     """Draw one epoch's samples, the same for the same arguments. Only mined negatives need the `encoder`."""
-    random, sampler = Random(f"{recipe.seed} {stage} {epoch}"), SAMPLERS[recipe.sampler]
+    random = Random(f"{recipe.seed} {stage} {epoch}")
     groups: list[list[Sample]] = []
     for corpus in corpora:
-        drawn = list(sampler(corpus, stage, random))
+        drawn = list(_drawn(corpus, stage, epoch, recipe, random))
         if stage == "op" and recipe.parent_pairs:
             drawn += parent_pairs(corpus, recipe.parent_pairs, random)
         # Pretraining sets terms against terms. Fine-tuning sets a mention against whatever it may be paired with.
@@ -31,6 +32,20 @@ def draw_epoch(
         groups += [[_varied(sample, corpus, recipe, random) for sample in group] for group in drawn]
     random.shuffle(groups)
     return [sample for group in groups for sample in group]
+
+
+def _drawn(corpus: Corpus, stage: str, epoch: int, recipe: Recipe, random: Random) -> Iterator[list[Sample]]:
+    """Run the recipe's sampler. A user's samples may come from anywhere, so held-out texts are taken out of them."""
+    if isinstance(recipe.sampler, str):
+        yield from SAMPLERS[recipe.sampler](corpus, stage, random)
+        return
+    table = recipe.samples
+    for group in table.groups() if table else draw_own(recipe.sampler.value, corpus, stage, epoch, random):
+        yield [
+            sample._replace(negatives=tuple(item for item in sample.negatives if not corpus.holds_out(item)))
+            for sample in group
+            if not (corpus.holds_out(sample.anchor) or corpus.holds_out(sample.other))
+        ]
 
 
 def _with_negatives(
@@ -55,7 +70,7 @@ def _with_negatives(
         if not sample.attracts:
             return sample
         drawn = (draw(sample.anchor) for _ in range(recipe.negatives_per_anchor))
-        return sample._replace(negatives=tuple(dict.fromkeys(item for item in drawn if item)))
+        return sample._replace(negatives=tuple(dict.fromkeys(item for item in (*sample.negatives, *drawn) if item)))
 
     return [[completed(sample) for sample in group] for group in groups]
 

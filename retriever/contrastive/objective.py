@@ -9,7 +9,7 @@ from torch import Tensor
 
 from retriever.contrastive.batch import Batch
 from retriever.contrastive.embedder import Embedder
-from retriever.contrastive.losses import relation_loss, term_loss
+from retriever.contrastive.losses import TermLoss, relation_loss
 from retriever.contrastive.recipe import Recipe
 
 
@@ -21,11 +21,12 @@ class ContrastiveObjective(torch.nn.Module):
         self.embedder = embedder
         self._recipe = recipe
         # The vector of RO, the one relation that an ontology's hierarchy gives.
-        self.relation = torch.nn.Parameter(torch.empty(embedder.dimension), requires_grad=recipe.sampler == "coder")
+        self.relation = torch.nn.Parameter(torch.empty(embedder.dimension), requires_grad=recipe.has_relations)
         self.reset()
 
     def reset(self) -> None:
-        """Reset the relation vector, which is never saved, so that a stage starts alike from a saved model."""
+        """Reset the loss and the relation vector. Neither is saved, so a stage starts alike from a saved model."""
+        self.term_loss = TermLoss(self._recipe).to(self.relation.device)
         with torch.no_grad():
             self.relation.copy_(
                 torch.randn(len(self.relation), generator=torch.Generator().manual_seed(self._recipe.seed))
@@ -33,7 +34,7 @@ class ContrastiveObjective(torch.nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         vectors = self.embed(batch.texts)
-        loss = term_loss(vectors, batch, self._recipe)
+        loss: Tensor = self.term_loss(vectors, batch)
         if len(batch.triples):
             heads, tails, corrupted = vectors[torch.from_numpy(batch.triples).to(vectors.device)].unbind(1)
             loss = loss + relation_loss(heads, self.relation, tails, corrupted)

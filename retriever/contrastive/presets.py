@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
+from retriever.contrastive.own import ARGUMENTS, OwnPart
 from retriever.contrastive.recipe import Recipe, current_name
+from retriever.contrastive.sample_table import SampleTable
+from retriever.datasets.given import source_of
+from retriever.encoders.resolve import locate
 from retriever.errors import RetrieverError
 
 # The published methods use none of our defences against overfitting, and train every weight with dropout.
@@ -65,7 +70,7 @@ PRESETS = {
     "paper-sapbert": _paper(_SAPBERT, "cambridgeltl/SapBERT-from-PubMedBERT-fulltext", (30, 15, 10)),
     "paper-coder": _paper(_CODER, "GanjinZero/coder_eng", (50, 20, 15)),
 }
-_KINDS = {field.name: type(field.default) for field in fields(Recipe)}
+_KINDS: dict[str, type] = {field.name: type(field.default) for field in fields(Recipe)}
 
 
 def parse_recipe(words: Iterable[str]) -> Recipe:
@@ -79,8 +84,21 @@ def parse_recipe(words: Iterable[str]) -> Recipe:
     for word in rest:
         if "=" not in word:
             raise RetrieverError(f"{word!r} is neither a preset ({', '.join(PRESETS)}) in first place nor KEY=VALUE.")
-    values = _values(dict(word.split("=", 1) for word in rest))
-    recipe = PRESETS[preset]
+    return make_recipe(preset, dict(word.split("=", 1) for word in rest))
+
+
+def make_recipe(preset: str | Recipe, settings: Mapping[str, object]) -> Recipe:
+    """Change a preset's settings. A value is a text as it is typed, or a Python value; None leaves the preset's.
+
+    >>> make_recipe("sapbert", {"epochs": 2, "loss": None}).ft_epochs
+    2
+    """
+    if not isinstance(preset, Recipe) and preset not in list(PRESETS):
+        raise RetrieverError(f"Unknown preset {preset!r}. Choose {', '.join(PRESETS)}.")
+    values = _values({name: value for name, value in settings.items() if value is not None})
+    if isinstance(preset, Recipe) and not values:
+        return preset
+    recipe = preset if isinstance(preset, Recipe) else PRESETS[preset]
     if (head := replace(recipe, head=values.get("head", recipe.head)).head) != recipe.head:
         if preset != "default":
             raise RetrieverError(f"The preset {preset} is for the {recipe.head} head, not the {head} one.")
@@ -107,24 +125,31 @@ def _only_settings(text: str) -> bool:
     return all("=" in word and word.partition("=")[0].strip() != "head" for word in text.split(","))
 
 
-def _values(settings: Mapping[str, str]) -> dict[str, Any]:
+def _values(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Parse settings into the values of fields. `epochs`, `batch_size` and `blend` set both stages."""
-    values = {}
-    for typed, text in settings.items():
+    values: dict[str, Any] = {}
+    for typed, given in settings.items():
         name = current_name(typed.strip().replace("-", "_"))
+        if name == "samples":
+            if "sampler" in settings:
+                raise RetrieverError("The samples take the place of a sampler. Give only one of the two.")
+            table = SampleTable.read(source_of(given, "The samples"))
+            values["sampler"] = OwnPart("samples", table.digest, table)
+            continue
         for field in (f"op_{name}", f"ft_{name}") if f"op_{name}" in _KINDS else (name,):
             if field not in _KINDS:
                 raise RetrieverError(f"Unknown setting {typed!r}. Choose among {', '.join(_KINDS)}.")
-            values[field] = _parse(field, _KINDS[field], text.strip())
+            values[field] = _parse(field, given.strip() if isinstance(given, str) else given)
     return values
 
 
 def _changed(recipe: Recipe, values: dict[str, Any]) -> Recipe:
     """Apply typed values to a preset, and clear the preset's settings that would override or contradict them."""
     implied: dict[str, Any] = {}
-    # A sampler brings its own kinds of sample: SapBERT's and CODER's have none of these four.
+    # A sampler brings its own kinds of sample: SapBERT's, CODER's and a user's have none of these four.
     if values.get("sampler", recipe.sampler) != recipe.sampler:
-        home = PRESETS.get(values["sampler"], PRESETS["default"])
+        sampler = values["sampler"]
+        home = _PAIRS_ONLY if isinstance(sampler, OwnPart) else PRESETS.get(sampler, PRESETS["default"])
         implied |= {name: getattr(home, name) for name in ("negatives", "parent_pairs", "ft_example_pairs", "noise")}
     implied |= {"miner": "none"} if values.get("loss", recipe.loss) == "infonce" else {"parent_pairs": 0.0}
     for typed, overriding in (("ft_epochs", "ft_epochs_after_op"), ("warmup", "warmup_steps")):
@@ -133,7 +158,12 @@ def _changed(recipe: Recipe, values: dict[str, Any]) -> Recipe:
     return replace(recipe, **implied | values)
 
 
-def _parse(name: str, kind: type, text: str) -> object:
+def _parse(name: str, given: object) -> object:
+    if name in ARGUMENTS and (not isinstance(given, str) or ":" in given):
+        return OwnPart.of(name, given)
+    if name == "model" and isinstance(given, Path):
+        locate(given)  # As a text, the path of a missing folder would be taken for a hub name.
+    kind, text = _KINDS[name], str(given)
     try:
         return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from retriever.contrastive.own import ARGUMENTS, OwnPart
+from retriever.contrastive.sample_table import SampleTable
 from retriever.encoders.checkpoints import DEFAULT_MODEL
 from retriever.errors import RetrieverError
 
@@ -53,14 +55,14 @@ class Recipe:
     model: str = DEFAULT_MODEL
     pooling: str = ""
     builtin_lexicon: bool = True
-    sampler: str = "triplet"
+    sampler: str | OwnPart = "triplet"
     negatives: str = "mined"
     negatives_per_anchor: int = 1
     parent_pairs: float = 0.5
     ft_example_pairs: float = 0.5
     noise: float = 0.2
-    loss: str = "infonce"
-    miner: str = "none"
+    loss: str | OwnPart = "infonce"
+    miner: str | OwnPart = "none"
     temperature: float = 0.07
     alpha: float = 2.0
     beta: float = 50.0
@@ -89,9 +91,12 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
+        for name, value in vars(self).items():
+            if isinstance(value, OwnPart):
+                continue
             if name in CHOICES and value not in CHOICES[name]:
-                raise RetrieverError(f"Unknown {name} {value!r}. Choose {', '.join(CHOICES[name])}.")
+                own = ", or module:name for your own" if name in ARGUMENTS else ""
+                raise RetrieverError(f"Unknown {name} {value!r}. Choose {', '.join(CHOICES[name])}{own}.")
             if isinstance(value, str):
                 continue
             if not math.isfinite(value) or value < 0 or (value == 0 and name in _POSITIVE):
@@ -103,8 +108,24 @@ class Recipe:
             raise RetrieverError("parent_pairs, ft_example_pairs and noise are probabilities, so none can exceed 1.")
         if self.parent_pairs and self.loss != "infonce":
             raise RetrieverError(f"The {self.loss} loss would pull siblings together. Set parent_pairs=0.")
+        if self.loss != "infonce" and self.samples and self.samples.has("parent"):
+            raise RetrieverError(
+                f"With the parent pairs in {self.samples.name}, the {self.loss} loss would pull siblings together. "
+                "Write the samples with --set parent_pairs=0."
+            )
         if self.loss == "infonce" and self.miner != "none":
             raise RetrieverError("The infonce loss takes no miner. Set miner=none, or choose another loss.")
+
+    @property
+    def samples(self) -> SampleTable | None:
+        """The table of samples that stands in for the sampler, if there is one."""
+        value = self.sampler.value if isinstance(self.sampler, OwnPart) else None
+        return value if isinstance(value, SampleTable) else None
+
+    @property
+    def has_relations(self) -> bool:
+        """Whether there are CODER's relation triples among the samples."""
+        return self.samples.has("relation") if self.samples else self.sampler == "coder"
 
     def epochs(self, stage: str) -> int:
         return self.op_epochs if stage == "op" else self.ft_epochs
@@ -131,5 +152,5 @@ class Recipe:
             "builtin_lexicon",
             *(f"{stage}_" for stage in ("op", "ft") if stage not in stages),
         )
-        used = (name for name in asdict(self) if self.uses(name) and not name.startswith(others))
-        return {_STORED_NAMES.get(name, name): getattr(self, name) for name in used}
+        used = {name: value for name, value in vars(self).items() if self.uses(name) and not name.startswith(others)}
+        return {_STORED_NAMES.get(name, name): str(v) if isinstance(v, OwnPart) else v for name, v in used.items()}

@@ -36,7 +36,7 @@ class Sample(NamedTuple):
         return self.kind in ("positive", "parent")
 
 
-Sampler = Callable[[Corpus, str, Random], Iterator[list[Sample]]]
+_Sampler = Callable[[Corpus, str, Random], Iterator[list[Sample]]]
 
 
 def sapbert(corpus: Corpus, stage: str, random: Random) -> Iterator[list[Sample]]:
@@ -112,7 +112,7 @@ def with_example_pairs(groups: list[list[Sample]], corpus: Corpus, share: float,
         mentions[mention.concept].append(mention)
 
     def paired(sample: Sample) -> Sample:
-        if sample.kind != "positive":
+        if sample.kind != "positive" or sample.anchor.concept not in mentions:
             return sample
         partner = random.choice(mentions[sample.anchor.concept])
         return sample._replace(other=partner) if partner != sample.anchor and random.random() < share else sample
@@ -120,7 +120,7 @@ def with_example_pairs(groups: list[list[Sample]], corpus: Corpus, share: float,
     return [[paired(sample) for sample in group] for group in groups]
 
 
-SAMPLERS: dict[str, Sampler] = {"triplet": triplet, "sapbert": sapbert, "coder": coder}
+SAMPLERS: dict[str, _Sampler] = {"triplet": triplet, "sapbert": sapbert, "coder": coder}
 
 
 def draw_negative(corpus: Corpus, anchor: Item, items: Sequence[Item], random: Random) -> Item | None:

@@ -23,6 +23,7 @@ DTYPES = ("float32", INT8)
 VERSION = 1
 # In the folder of a model that we trained: its stages, with their data, settings and scores.
 HISTORY = "training/history.json"
+METRICS = "metrics.jsonl"  # Beside it: the records of the last run.
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """How texts are to be answered: the options that a caller chooses, and what they come to for one index."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any
 
+from retriever.datasets.given import names_of
 from retriever.encoders.encoder import TextEncoder
 from retriever.errors import RetrieverError
 from retriever.heads.scorer import Scorer
@@ -15,6 +17,7 @@ from retriever.ranking.ranker import Ranker
 from retriever.runtime.limits import MAX_TOP_K
 
 RANKERS = ("learned", "cosine")
+RestrictionLike = Mapping[str, str | int | Iterable[str | int]]
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,12 @@ class QueryOptions:
     restriction: Restriction = ()
 
     def __post_init__(self) -> None:
-        if not 1 <= self.top_k <= MAX_TOP_K:
-            raise RetrieverError(f"top_k must be from 1 to {MAX_TOP_K:,}, not {self.top_k}.")
+        if not (isinstance(self.top_k, Integral) and 1 <= self.top_k <= MAX_TOP_K):
+            raise RetrieverError(f"top_k must be a whole number from 1 to {MAX_TOP_K:,}, not {self.top_k!r}.")
         if self.ranker not in (None, *RANKERS):
             raise RetrieverError(f"Unknown ranker {self.ranker!r}. Choose {', '.join(RANKERS)}.")
-        if not 0 < self.precision < 1:
-            raise RetrieverError(f"The precision is a share between 0 and 1, such as 0.95, not {self.precision}.")
+        if not (isinstance(self.precision, Real) and 0 < self.precision < 1):
+            raise RetrieverError(f"The precision is a share between 0 and 1, such as 0.95, not {self.precision!r}.")
 
     @classmethod
     def of(
@@ -45,8 +48,23 @@ class QueryOptions:
         restrict: Mapping[str, str | Iterable[str]] | None = None,
         **others: Any,
     ) -> "QueryOptions":
-        """From the keyword arguments of `Normalizer.normalize`."""
+        """From the options of a command or a request, in which a kind of restriction without values is not used."""
         return cls(sources=check_sources(sources), restriction=as_restriction(restrict), **others)
+
+    @classmethod
+    def from_python(
+        cls, *, top_k: int | None = None, sources: object = None, restrict: Any = None, **others: Any
+    ) -> "QueryOptions":
+        """From the keyword arguments of `Normalizer.normalize`, whatever their types."""
+        if unknown := others.keys() - {field.name for field in fields(cls) if field.name != "restriction"}:
+            raise RetrieverError(f"Unknown option {min(unknown)!r}. The options are those of Normalizer.normalize.")
+        if isinstance(restrict, Mapping):
+            restrict = {kind: names_of(values) for kind, values in restrict.items()}
+            # A list that came out empty by mistake must not let every concept through.
+            if not restrict or not all(restrict.values()):
+                raise RetrieverError("The restriction is empty. To allow every concept, give restrict=None.")
+        chosen = sources if isinstance(sources, str | None) else names_of(sources)
+        return cls.of(top_k=1 if top_k is None else top_k, sources=chosen, restrict=restrict, **others)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Compare the systems of a grid: means and deviations over the splits, and differences from a baseline."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean, pstdev
 from typing import Any
 
 import numpy as np
 
-from retriever.eval.grid import Cell
+from retriever.eval.corpora import Split
+from retriever.eval.predictions import PREDICTIONS
 from retriever.eval.systems import VIEWS
 from retriever.ranking.metrics import paired_bootstrap
 
@@ -21,42 +23,60 @@ _CONFIDENCE_MEASURES = {
 Run = dict[str, Any]  # The scores and predictions of one cell on one test file in one view.
 
 
-def runs_by_system(cells: Sequence[Cell]) -> dict[tuple[str, str, str], dict[int, list[Run]]]:
-    """Group the cells' runs by view, training set and test set, and then by system. Each split gives one run."""
-    runs: dict[tuple[str, str, str], dict[int, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        for test in cell.results:
-            result = cell.read(test)
-            assert result is not None
-            about = {"undone": not all(stage["kept"] for stage in result["stages"]), "split": cell.split}
-            for view, run in result["views"].items():
-                runs[view, cell.split.dataset, test.dataset][cell.system.number].append(run | about)
+@dataclass(frozen=True)
+class Contestant:
+    """A system as a comparison names it. The defaults are for another system, of which we have only predictions."""
+
+    number: int
+    model: str
+    head: str = "-"
+    recipe: str = "-"
+    strategy: str = PREDICTIONS
+    pooling: str = ""
+    lexicon: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a system that was trained on one split did on the test file of another, or of the same, in each view."""
+
+    system: Contestant
+    split: Split
+    test: Split
+    views: Mapping[str, Run]
+    undone: bool = False  # Whether a stage of its training was undone.
+
+
+def runs_by_system(outcomes: Sequence[Outcome]) -> dict[tuple[str, str, str], dict[Contestant, list[Run]]]:
+    """Group the runs by view, training set and test set, and then by system. Each split gives one run."""
+    runs: dict[tuple[str, str, str], dict[Contestant, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for outcome in outcomes:
+        about = {"undone": outcome.undone, "split": outcome.split, "test": outcome.test}
+        for view, run in outcome.views.items():
+            runs[view, outcome.split.dataset, outcome.test.dataset][outcome.system].append(run | about)
     return {key: dict(runs[key]) for key in sorted(runs, key=lambda key: VIEWS.index(key[0]))}
 
 
-def compare(cells: Sequence[Cell], baseline: int) -> list[dict[str, Any]]:
+def compare(outcomes: Sequence[Outcome], baseline: int) -> list[dict[str, Any]]:
     """One row for each view, training set, test set and system. Measures are fractions."""
-    systems, rows = {cell.system.number: cell.system for cell in cells}, []
-    for (view, train, test_name), by_system in runs_by_system(cells).items():
-        for number, own in by_system.items():
-            system = systems[number]
-            row: dict[str, Any] = {"ranking": view, "train": train, "test": test_name, "system": number}
-            row |= {
-                "model": system.model,
-                "head": system.recipe.head,
-                "recipe": system.recipe_name,
-                "strategy": system.strategy,
-                "splits": len(own),
-            }
+    rows = []
+    for (view, train, test_name), by_system in runs_by_system(outcomes).items():
+        theirs = next((own for system, own in by_system.items() if system.number == baseline), None)
+        for system, own in by_system.items():
+            row: dict[str, Any] = {"ranking": view, "train": train, "test": test_name, "system": system.number}
+            row |= {key: getattr(system, key) for key in ("model", "head", "recipe", "strategy")} | {"splits": len(own)}
             row["sampled"] = any(line["weight"] > 1 for run in own for line in run["predictions"])
             row["undone"] = sum(run["undone"] for run in own)
             for subset in SUBSETS:
                 row[subset] = _spread([run["scores"][subset] for run in own])
                 if subset != "new_text":
-                    comparable = number != baseline and baseline in by_system
-                    row[subset]["difference"] = _difference(own, by_system[baseline], subset) if comparable else None
+                    row[subset]["difference"] = (
+                        _difference(own, theirs, subset) if theirs and theirs is not own else None
+                    )
             row["not_a_concept"] = fmean(run["scores"]["not_a_concept"] for run in own)
-            rows.append(row | {name: _mean(own, *path) for name, path in _CONFIDENCE_MEASURES.items()})
+            row |= {name: _mean(own, *path) for name, path in _CONFIDENCE_MEASURES.items()}
+            row["lexicon"] = system.lexicon
+            rows.append(row | {"test_files": list(dict.fromkeys(run["test"].test[0].file for run in own))})
     return rows
 
 

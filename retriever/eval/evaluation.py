@@ -89,7 +89,7 @@ def judge(
     for at, row in parts.items():
         gold, answers = golds[at], tuple(next(results) for _ in row)
         llts = tuple(t.code or t.concept_id for label in resolved[at] if (t := label.target)) if by_llt else ()
-        facts = _rank(answers, gold), learned.issuperset(gold), not entries.issuperset(row)
+        facts = rank_of(answers, gold), learned.issuperset(gold), not entries.issuperset(row)
         judged.append(JudgedRow(examples[at], gold, answers, *facts, llts, at, weights[at]))
     return judged
 
@@ -101,6 +101,7 @@ def _sampled(seen: Sequence[bool], size: int | None) -> dict[int, float]:
     return {at: len(inside) / len(drawn) if is_in else 1.0 for at, is_in in enumerate(seen) if at in drawn or not is_in}
 
 
-def _rank(answers: Sequence[Result], gold: tuple[str, ...]) -> int | None:
+def rank_of(answers: Sequence[Result], gold: tuple[str, ...]) -> int | None:
+    """The depth at which every part's candidates have met a gold concept, or None if one never does."""
     ranks = [next((at for at, c in enumerate(answer.candidates, 1) if c.concept_id in gold), 0) for answer in answers]
     return max(ranks) if all(ranks) else None

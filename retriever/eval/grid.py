@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,16 @@ from retriever.encoders.stored import StoredModel
 from retriever.engine.building import Inputs, build, build_with_head
 from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
+from retriever.errors import RetrieverError
 from retriever.eval.corpora import Split, tests_for
 from retriever.eval.evaluation import judge
-from retriever.eval.predictions import prediction_record
-from retriever.eval.scores import full_scores
+from retriever.eval.predictions import stored_run
 from retriever.eval.systems import System
 from retriever.index.linking import LexiconChoice, LinkedLexicon, link_lexicon
 from retriever.io.files import replacing, write_error
 from retriever.io.store import MANIFEST, read_manifest
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
-from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.training.job import Job
 from retriever.training.settings import RunOptions
 
@@ -50,6 +49,19 @@ class Cell:
         return result
 
     @property
+    def names(self) -> list[str]:
+        """The system's number, model, recipe and strategy, and the dataset and split that it is trained on."""
+        system = self.system
+        return [
+            str(system.number),
+            system.model,
+            system.recipe_name,
+            system.strategy,
+            self.split.dataset,
+            self.split.name,
+        ]
+
+    @property
     def missing(self) -> list[Split]:
         return [test for test in self.results if self.read(test) is None]
 
@@ -64,10 +76,13 @@ class Grid:
     systems: Sequence[System]
     lexicons: LexiconChoice
     work: Path
-    device: str
-    folds: int
+    options: RunOptions
     sample: int | None = None  # How many IN rows of a test file a generator answers.
     _linked: dict[bool, LinkedLexicon | None] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if self.sample is not None and not (isinstance(self.sample, int) and self.sample > 0):
+            raise RetrieverError(f"test_sample must be a whole number from 1, not {self.sample!r}.")
 
     def cells(self) -> list[Cell]:
         cells = []
@@ -89,7 +104,7 @@ class Grid:
         start = self._pretrained(system) if "op" in system.strategy else system.start
         if "ft" in system.strategy:
             self._train(Job(self.ontology, cell.split.train, (), start, system.recipe, "ft", self.lexicons), index)
-            engine = Engine.load(index, device=self.device)
+            engine = Engine.load(index, device=self.options.device)
         else:
             engine = self._indexed(start, cell.split.train, system)
         try:
@@ -111,8 +126,8 @@ class Grid:
 
     def _indexed(self, model: StoredModel, examples: Sequence[Example], system: System) -> Engine:
         """Build an index with the examples as entries, without training the model any further."""
-        coded, lexicon = code_examples(examples, Labels(self.ontology)), self._lexicon(system)
-        inputs = Inputs(self.ontology, examples, coded, lexicon, model, "auto", self.device)
+        coded, lexicon = code_examples(examples, Labels(self.ontology)), self.lexicon(system)
+        inputs = Inputs(self.ontology, examples, coded, lexicon, model, "auto", self.options.device)
         part = None if system.recipe.head == "contrastive" else model.head
         return Engine(build_with_head(inputs, part, lambda _: ()) if part else build(inputs))
 
@@ -120,9 +135,10 @@ class Grid:
         judged = judge(
             engine, test.test, QueryOptions.of(**options), train=cell.split.train, sample=self._sample(cell.system)
         )
-        return {"scores": full_scores(judged, DEFAULT_PRECISION), "predictions": list(map(prediction_record, judged))}
+        return stored_run(judged)
 
-    def _lexicon(self, system: System) -> LinkedLexicon | None:
+    def lexicon(self, system: System) -> LinkedLexicon | None:
+        """The lexicon that a system uses, linked to the ontology."""
         allowed = system.recipe.builtin_lexicon
         if allowed not in self._linked:
             self._linked[allowed] = link_lexicon(self.ontology, self.lexicons.allowing_builtin(allowed))
@@ -146,16 +162,16 @@ class Grid:
             from retriever.training.run import train
 
             resume = index.with_name(f"{index.name}.training").exists()
-            train(job, index, RunOptions(self.device, resume=resume, folds=self.folds))
+            train(job, index, replace(self.options, resume=resume))
 
     def _basis(self, system: System, split: Split) -> dict[str, Any]:
         """Everything that decides a cell's results. Its hash names the cell's folder."""
         # Only a contrastive encoder is cross-fitted.
-        folds = {"folds": self.folds} if system.recipe.head == "contrastive" else {}
+        folds = {"folds": self.options.folds} if system.recipe.head == "contrastive" else {}
         return {
             "ontology": self.ontology.origin.sha256,
             "model": system.start.fingerprint,
-            **({"lexicon": lexicon.about["digest"]} if (lexicon := self._lexicon(system)) else {}),
+            **({"lexicon": lexicon.about["digest"]} if (lexicon := self.lexicon(system)) else {}),
             "op": self._pretraining(system).identity if "op" in system.strategy else None,
             "ft": system.recipe.settings(["ft"]) | folds if "ft" in system.strategy else None,
             "examples": _checksums(split.train),

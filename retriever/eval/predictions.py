@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from retriever.eval.evaluation import JudgedRow
+from retriever.eval.scores import full_scores
 from retriever.io.tables import Cell
 from retriever.ontology.ontology import Ontology
+from retriever.ranking.calibration import DEFAULT_PRECISION
 
+PREDICTIONS = "predictions"  # In a comparison, it stands for the strategy of another system.
 COLUMNS = (
     "gold_id",
     "gold_name",
@@ -64,3 +67,8 @@ def prediction_record(row: JudgedRow) -> dict[str, Any]:
         "rank": row.rank,
         "subset": row.subset,
     }
+
+
+def stored_run(judged: Sequence[JudgedRow]) -> dict[str, Any]:
+    """The scores and the records of one system on one test file."""
+    return {"scores": full_scores(judged, DEFAULT_PRECISION), "predictions": list(map(prediction_record, judged))}

@@ -10,10 +10,11 @@ from retriever.contrastive.recipe import Recipe
 from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
 from retriever.heads.resolve import is_generator
-from retriever.training.job import find_start
+from retriever.training import job
 
 logger = logging.getLogger(__name__)
 
+STRATEGIES = ("untrained", *job.STRATEGIES)
 # A view is one way to query a system. Examples in the index hide the differences between encoders, so the paper's way
 # (`names`: the concepts' names alone) is reported beside the full system.
 _VIEWS: dict[str, dict[str, dict[str, Any]]] = {
@@ -48,12 +49,18 @@ def make_systems(
     models: Sequence[str], pooling: str | None, recipes: Mapping[str, Recipe], strategies: Sequence[str]
 ) -> list[System]:
     """Combine models, recipes and strategies. Only an encoder runs untrained, and only once for all its recipes."""
+    if not recipes or not strategies or not set(strategies) <= set(STRATEGIES):
+        raise RetrieverError(f"Give at least one recipe, and strategies among {', '.join(STRATEGIES)}.")
+    if any(recipe.samples for recipe in recipes.values()):
+        raise RetrieverError(
+            "A table of samples may hold a split's test rows, so a comparison needs a sampler instead."
+        )
     by_model: dict[tuple[str, str, bool], dict[str, Recipe]] = {}
     for name, recipe in _paired(list(dict.fromkeys(models)), pooling, recipes):
         by_model.setdefault((recipe.model, recipe.pooling, recipe.head == "generative"), {})[name] = recipe
     systems: list[System] = []
     for (model, own_pooling, _), own in by_model.items():
-        start = find_start(next(iter(own.values())))
+        start = job.find_start(next(iter(own.values())))
         if start.fine_tuned:
             logger.warning("%s was fine-tuned on examples. If they include test rows, its scores are too high.", model)
         contrastive = [recipe for recipe in own.values() if recipe.head == "contrastive"]

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from retriever.contrastive.corpus import Corpus, Item
+from retriever.contrastive.corpus import Item
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.encoders.encoder import Encoder
 from retriever.engine.fitting import collect_features
@@ -30,7 +30,7 @@ from retriever.ranking.fitting import FeatureSet
 from retriever.ranking.labelled import ENOUGH_QUERIES, from_examples, group_of, thinned
 from retriever.training.contrastive_task import ContrastiveTask
 from retriever.training.hardware import Hardware
-from retriever.training.holdout import StageData
+from retriever.training.holdout import StageData, corpus_of
 from retriever.training.job import Job, loop_settings
 from retriever.training.loop import Hooks, Loop, set_weights
 from retriever.training.settings import OUT_OF_TIME
@@ -82,19 +82,19 @@ class CrossFit:
         if best:
             blend = settings.blend if best["kind"] == "blend" else 0.0
             settings = replace(settings, epochs=max(1, round(best["epoch"])), blend=blend)
-        mentions = [(Item(fold(coded.text), coded.concept_id), group_of(coded)) for coded in job.coded]
         neighbours = None
         for number, held in enumerate(self.folds):
             folder = self.workspace.fold(self.count, number)
             if hardware.broadcast(folder.done):
                 continue
             logger.info("Calibrating: fine-tuning again without fold %d of %d.", number + 1, len(self.folds))
-            corpus = Corpus(job.ontology, (item for item, group in mentions if group not in held))
+            kept, left_out = ([c for c in job.coded if (group_of(c) in held) == out] for out in (False, True))
+            corpus = corpus_of(job.ontology, kept, left_out)
             task = ContrastiveTask(objective, StageData("ft", [corpus], []), recipe, hardware)
             set_weights(objective, before)
             objective.reset()
             if recipe.negatives == "mined":
-                neighbours = neighbours or _neighbours(task, corpus.names, [item.text for item, _ in mentions])
+                neighbours = neighbours or _neighbours(task, corpus.names, [fold(coded.text) for coded in job.coded])
                 near = {name for item in corpus.mentions for name in neighbours[item.text]}
                 own = {item.concept for item in corpus.mentions}
                 corpus.names = [name for name in corpus.names if name in near or name.concept in own]
@@ -105,7 +105,7 @@ class CrossFit:
             hooks = Hooks(time.monotonic, lambda _: None, due, folder.save)
             loop = Loop(objective, task, settings, hardware, state, hooks)
             loop.restore(saved)
-            share = len(corpus.mentions) / len(mentions)
+            share = len(corpus.mentions) / len(job.coded)
             loop.run(math.inf, math.ceil(ran["steps"] * share) if ran["ending"] == OUT_OF_TIME else math.inf)
             task.weights_changed()
             vectors = task.encode(self._texts)

@@ -83,13 +83,19 @@ def fine_tuning_data(ontology: Ontology, examples: Sequence[Coded], recipe: Reci
     if len(held) < _LEAST_HELD_OUT or not kept:
         held, kept = [], list(examples)
 
-    corpus = Corpus(ontology, (Item(fold(coded.text), coded.concept_id) for coded in kept))
+    corpus = corpus_of(ontology, kept, held)
     trained = {coded.concept_id for coded in kept}
     golds: dict[tuple[int, str], set[str]] = defaultdict(set)
     for coded in held:
         golds[id(coded.example), fold(coded.text)].add(coded.concept_id)
     held_out = [ValidationQuery(text, frozenset(gold), gold <= trained) for (_, text), gold in golds.items()]
     return StageData("ft", [corpus], [(held_out, corpus.names)] if held_out else [], held)
+
+
+def corpus_of(ontology: Ontology, examples: Iterable[Coded], held_out: Iterable[Coded] = ()) -> Corpus:
+    """The corpus of an ontology and these examples, which knows the texts of those that are held out."""
+    mentions = (Item(fold(coded.text), coded.concept_id) for coded in examples)
+    return Corpus(ontology, mentions, held_out=(fold(coded.text) for coded in held_out))
 
 
 def scores_by_rank(held_out: Sequence[ValidationQuery], ranks: Sequence[int | None]) -> dict[str, Any] | None:

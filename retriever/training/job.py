@@ -21,7 +21,7 @@ from retriever.heads.resolve import find_generator
 from retriever.index.linking import LexiconChoice, LinkedLexicon, link_lexicon
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
-from retriever.training.holdout import StageData, fine_tuning_data, pretraining_data
+from retriever.training.holdout import StageData, corpus_of, fine_tuning_data, pretraining_data
 from retriever.training.settings import OUT_OF_TIME, LoopSettings
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def find_start(recipe: Recipe) -> StoredModel:
 
 def loop_settings(recipe: Recipe, stage: str) -> LoopSettings:
     """The part of a recipe that the loop needs for one stage."""
-    values: dict[str, Any] = asdict(recipe) | {
+    values: dict[str, Any] = vars(recipe) | {
         "epochs": recipe.epochs(stage),
         "blend": getattr(recipe, f"{stage}_blend"),
     }
@@ -58,6 +58,13 @@ class Job:
     lexicons: LexiconChoice = field(default_factory=LexiconChoice)
 
     def __post_init__(self) -> None:
+        if self.strategy not in (None, *STRATEGIES):
+            raise RetrieverError(f"Unknown strategy {self.strategy!r}. Choose {', '.join(STRATEGIES)}.")
+        if self.recipe.samples and (self.strategy == "op+ft" or self.extra_ontologies):
+            raise RetrieverError(
+                "The samples are those of one stage on one ontology. Pretrain in a run of its own, and give its index "
+                "as --model."
+            )
         if self.extra_ontologies and self.recipe.head != "contrastive":
             raise RetrieverError(
                 f"The {self.recipe.head} head learns one ontology's concepts, so it cannot use --pretrain-on."
@@ -87,6 +94,8 @@ class Job:
     @cached_property
     def stages(self) -> list[str]:
         """The stages of the strategy. Without one, the stages that the inputs allow and that the model still needs."""
+        if self.recipe.samples and self.strategy is None:
+            return ["ft" if self.examples else "op"]
         # The other heads learn from the names too.
         has_synonyms = self.recipe.head != "contrastive" or any(Corpus(o).has_synonyms for o in self.ontologies)
         no_synonyms = f"{' and '.join(o.origin.name for o in self.ontologies)}: no synonyms to pretrain on"
@@ -97,7 +106,7 @@ class Job:
             logger.info("%s, so it is only fine-tuned.", reason)
             return ["ft"]
         stages = (self.strategy or "op").split("+")
-        if "op" in stages and not has_synonyms:
+        if "op" in stages and not has_synonyms and isinstance(self.recipe.sampler, str):
             raise RetrieverError(
                 f"{no_synonyms}. Add some with --pretrain-on hpo, or fine-tune on --examples with --strategy ft."
             )
@@ -122,6 +131,8 @@ class Job:
     def split(self) -> list[StageData]:
         """Split each stage's data into training and validation."""
         coded, recipe = self.coded, self.recipe  # Bad examples stop the run now, even if only the index needs them.
+        if recipe.samples:
+            recipe.samples.check(corpus_of(self.ontologies[0], coded), self.stages[0])
         data = [pretraining_data(self.ontologies, recipe)] if "op" in self.stages else []
         if "ft" in self.stages:
             if self.start.fine_tuned and recipe.validation:

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from retriever.contrastive.recipe import Recipe, current_name
-from retriever.encoders.stored import HISTORY
+from retriever.encoders.stored import HISTORY, METRICS
 from retriever.runtime.messages import counted
 from retriever.training import curve
 from retriever.training.hardware import Hardware
 from retriever.training.holdout import StageData
 from retriever.training.settings import OUT_OF_TIME
-from retriever.training.workspace import METRICS, json_lines
+from retriever.training.workspace import json_lines
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,9 @@ _SUBSETS = {"overall": "overall", "in": "IN", "out": "OUT"}
 
 def opening(data: StageData, recipe: Recipe, hardware: Hardware) -> str:
     """The message that starts a stage: its data, its epochs and the hardware."""
-    if data.stage == "op":
+    if recipe.samples:
+        material = f"the samples of {recipe.samples.name}"
+    elif data.stage == "op":
         material = counted(data.pretraining_size(recipe), "synonym" if recipe.head == "contrastive" else "term")
     else:
         material = counted(len(data.corpora[0].mentions), "example")

@@ -72,7 +72,7 @@ class _Run:
         """Run the stages that `state` has not finished, and return the final progress."""
         job, hardware, first = self._job, self._hardware, self._hardware.rank == 0
         if saved:
-            set_weights(self._objective, saved["weights"])
+            set_weights(self._objective, trainable(self._objective) | saved["weights"])
             self._before = saved.get("before", {})
             logger.info("Resuming after %.1f minutes of training.", state.seconds / 60)
         self._started -= state.seconds

@@ -1,6 +1,10 @@
 """The settings of a run and of its loop. Commands import them without waiting for torch."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
+
+from retriever.errors import RetrieverError
+from retriever.index.index import SEARCHES
 
 DEFAULT_FOLDS = 3
 OUT_OF_TIME = "time ran out"  # How a stage's summary says that --max-minutes ended it.
@@ -16,6 +20,14 @@ class RunOptions:
     resume: bool = False
     overwrite: bool = False
     folds: int = DEFAULT_FOLDS
+
+    def __post_init__(self) -> None:
+        if self.search not in SEARCHES:
+            raise RetrieverError(f"Unknown search {self.search!r}. Choose {', '.join(SEARCHES)}.")
+        if not isinstance(self.folds, Integral) or self.folds < 0:
+            raise RetrieverError(f"folds must be a whole number from 0, not {self.folds!r}.")
+        if self.max_minutes is not None and not (isinstance(self.max_minutes, Real) and self.max_minutes > 0):
+            raise RetrieverError(f"max_minutes must be a number above 0, not {self.max_minutes!r}.")
 
 
 @dataclass(frozen=True)

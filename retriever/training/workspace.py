@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from retriever.contrastive.recipe import current_name
 from retriever.encoders.encoder import Vectors
+from retriever.encoders.stored import METRICS
 from retriever.errors import RetrieverError
 from retriever.io.files import replacing, write_error
 from retriever.io.store import MANIFEST, read_manifest
@@ -24,7 +25,6 @@ from retriever.training.state import Progress, Tensors, load_checkpoint, save_ch
 
 logger = logging.getLogger(__name__)
 
-METRICS = "metrics.jsonl"
 _VECTORS = "vectors.npy"
 _LOCK = "run.lock"
 _MARK = "made-by-retriever"  # Only a folder with this file is ever deleted.
@@ -132,7 +132,11 @@ class Workspace(_Checkpoints):
                 f"Repeat its command, or delete {self.folder} to start anew."
             )
         logger.warning("These have changed: %s. OP is kept as it was, and FT starts again.", listed(changed))
-        return state.restart_stage(), {"weights": saved.get("start", saved["weights"])}
+        # The loss may be another one now. If it has weights, they start anew in each stage anyway.
+        weights = {
+            name: v for name, v in saved.get("start", saved["weights"]).items() if not name.startswith("term_loss.")
+        }
+        return state.restart_stage(), {"weights": weights}
 
     def write_metrics(self, records: Iterable[Mapping[str, Any]]) -> None:
         with replacing(self.folder / METRICS) as stream:

@@ -10,7 +10,7 @@ from samples import ontology_of
 
 from retriever.contrastive.batch import Batch
 from retriever.contrastive.corpus import Corpus, Item
-from retriever.contrastive.losses import mine, term_loss
+from retriever.contrastive.losses import TermLoss
 from retriever.contrastive.objective import ContrastiveObjective
 from retriever.contrastive.presets import PRESETS, parse_recipe
 from retriever.contrastive.samplers import Sample
@@ -50,7 +50,7 @@ def test_the_presets_match_the_authors_code(name):
     if "relation_gradient" in case:
         np.testing.assert_allclose(relations.grad, case["relation_gradient"], atol=1e-8)
     if "positive_pairs" in case:
-        found = [rows.tolist() for rows in mine(vectors, batch, recipe)]
+        found = [rows.tolist() for rows in TermLoss(recipe).mine(vectors, batch)]
         for key, pairs in (
             ("positive_pairs", found[:2]),
             ("negative_pairs", (found[2 if len(found) == 4 else 0], found[-1])),
@@ -75,14 +75,14 @@ NEGATIVES = {0: [2, 5], 1: [2, 3, 4, 5], 2: [0, 1, 3, 4], 3: [1, 2, 5], 4: [1, 2
 
 
 def loss_of(name):
-    return term_loss(VECTORS, BATCH, parse_recipe([f"loss={name}", "temperature=0.05"])).item()
+    return TermLoss(parse_recipe([f"loss={name}", "temperature=0.05"]))(VECTORS, BATCH).item()
 
 
 def test_a_text_of_the_same_concept_is_never_a_negative():
     assert BATCH.texts == ["cold", "chills", "rash", "sniffles", "coryza", "spots"]
     assert {row: np.flatnonzero(mask).tolist() for row, mask in enumerate(BATCH.contrasts)} == NEGATIVES
     for preset in ("sapbert", "coder"):
-        found = mine(torch.ones(6, 4), BATCH, PRESETS[preset])
+        found = TermLoss(PRESETS[preset]).mine(torch.ones(6, 4), BATCH)
         pairs = set(zip(found[0 if len(found) == 3 else 2].tolist(), found[-1].tolist(), strict=True))
         assert pairs == {(a, n) for a, negatives in NEGATIVES.items() for n in negatives}
 
@@ -116,7 +116,7 @@ def test_a_batch_without_negatives_teaches_nothing_and_has_a_finite_loss():
     assert BATCH.has_valid_pairs
     assert not batch.has_valid_pairs
     for name in ("infonce", "triplet", "circle", "multi-similarity"):
-        assert math.isfinite(term_loss(VECTORS[:2], batch, parse_recipe([f"loss={name}"])))
+        assert math.isfinite(TermLoss(parse_recipe([f"loss={name}"]))(VECTORS[:2], batch))
 
 
 def test_a_varied_anchor_keeps_the_kin_of_its_source():

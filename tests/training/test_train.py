@@ -20,7 +20,8 @@ from sentence_transformers import SentenceTransformer
 
 from retriever import Normalizer, Ontology
 from retriever.cli import main
-from retriever.contrastive import epoch, objective
+from retriever.contrastive import epoch
+from retriever.contrastive.losses import TermLoss
 from retriever.contrastive.presets import parse_recipe
 from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.resolve import find_encoder
@@ -231,8 +232,8 @@ def test_aliases_set_the_same_settings_and_are_the_stored_names():
 
 def test_training_that_does_harm_stops_early_says_so_and_is_undone(run, arguments, monkeypatch):
     run(*arguments, *LONG, "--strategy", "op", "--negatives", "none", "-o", "good")
-    loss = objective.term_loss
-    monkeypatch.setattr(objective, "term_loss", lambda *given: -loss(*given))
+    loss = TermLoss.forward
+    monkeypatch.setattr(TermLoss, "forward", lambda *given: -loss(*given))
     harmful = ("--epochs", 9, "--learning-rate", 0.03, "--set", "patience=2")
     assert "FT made things worse" in run(*arguments, *harmful, "--model", "good", "-o", "i").stderr
     assert records("i")[-1]["epoch"] == 2

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from retriever.eval.predictions import PREDICTIONS
 from retriever.eval.report.content import Dataset, Row, Series, SplitAnswers
 
 SUBSETS = {"in": "IN", "out": "OUT", "overall": "overall"}
@@ -21,6 +22,7 @@ SUBSETS = {"in": "IN", "out": "OUT", "overall": "overall"}
 FREQUENCIES = {0: "0", 1: "1", 2: "2–4", 5: "5–19", 20: "20–99", 100: "100+"}
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 _COLOURS = {"untrained": "#999999", "op": "#009e73", "ft": "#e69f00", "op+ft": "#0072b2", "": "#0072b2"}
+_COLOURS[PREDICTIONS] = "#cc79a7"
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "retriever",

@@ -12,6 +12,7 @@ from retriever.datasets.example import Example
 from retriever.engine.engine import Engine
 from retriever.eval.evaluation import JudgedRow
 from retriever.eval.predictions import prediction_record
+from retriever.eval.provenance import describe_model
 from retriever.heads.stored import describe
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
@@ -110,7 +111,7 @@ def report_of_evaluation(
     rows = [prediction_record(row) for row in judged if row.gold]
     dataset = Dataset(file, trained, Counter(concept for row in rows for concept in row["gold"]))
     model, head = bundle.stored.weights.settings["name"], describe(bundle.head.part if bundle.head else None)
-    stages = "+".join(stage["stage"] for stage in bundle.stored.stages if stage["kept"]) or "untrained"
+    stages = describe_model(bundle.stored)["training"]
     decoding = {"constrained": not head["unconstrained"]} if "unconstrained" in head else {}
     options = decoding | {name: value for name, value in asked.items() if value is not None}
     meaning = "; ".join(

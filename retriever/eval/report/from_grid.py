@@ -5,50 +5,54 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import PurePath
 
-from retriever.eval.comparison import runs_by_system
+from retriever.eval.comparison import Contestant, Outcome, runs_by_system
 from retriever.eval.corpora import Split
-from retriever.eval.grid import Cell
+from retriever.eval.predictions import PREDICTIONS
 from retriever.eval.report.content import Dataset, Report, Series, SplitAnswers, concept_counts
-from retriever.eval.systems import System
+from retriever.eval.systems import VIEWS
 from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 
 _VIEW_NOTES = {"names": "", "unconstrained": ", unconstrained", "full": ", with ranker and examples"}
 
 
-def report_of_grid(ontology: Ontology, cells: Sequence[Cell]) -> Report:
-    labels, systems = Labels(ontology), {cell.system.number: cell.system for cell in cells}
-    names = _short_names(list(systems.values()))
+def report_of_grid(ontology: Ontology, outcomes: Sequence[Outcome]) -> Report:
+    labels, systems = Labels(ontology), list(dict.fromkeys(outcome.system for outcome in outcomes))
+    names = _short_names(systems)
 
     @cache
     def trained(split: Split) -> Counter[str]:
         return concept_counts(split.train, labels)
 
     datasets: dict[str, Dataset] = {}
-    for split in dict.fromkeys(cell.split for cell in cells):
+    for split in dict.fromkeys(outcome.split for outcome in outcomes):
         if split.dataset not in datasets:
             datasets[split.dataset] = Dataset(split.dataset, trained(split), concept_counts(split.test, labels))
     series = [
         Series(
-            names[number] + _VIEW_NOTES[view],
-            systems[number].strategy,
+            names[system.number] + ("" if system.strategy == PREDICTIONS else _VIEW_NOTES[view]),
+            system.strategy,
             train,
             test,
             [SplitAnswers([row for row in run["predictions"] if row["gold"]], trained(run["split"])) for run in runs],
         )
-        for (view, train, test), by_system in runs_by_system(cells).items()
-        for number, runs in by_system.items()
+        for (view, train, test), by_system in runs_by_system(outcomes).items()
+        for system, runs in by_system.items()
+        if system.strategy != PREDICTIONS or view == VIEWS[0]  # Its answers are the same in every view.
     ]
-    models = {
-        names[number]: f"{s.model}, {s.recipe.head} head" + (f", recipe {s.recipe_name}" * (s.recipe_name != "-"))
-        for number, s in systems.items()
-    }
+    models = {names[system.number]: _meaning(system) for system in systems}
     return Report(ontology, list(datasets.values()), series, models)
 
 
-def _short_names(systems: Sequence[System]) -> dict[int, str]:
+def _meaning(system: Contestant) -> str:
+    if system.strategy == PREDICTIONS:
+        return "the predictions of another system"
+    return f"{system.model}, {system.head} head" + (f", recipe {system.recipe}" * (system.recipe != "-"))
+
+
+def _short_names(systems: Sequence[Contestant]) -> dict[int, str]:
     """Name each system by its model and preset, with as many settings as it takes to tell the recipes apart."""
-    keys = {system.number: (system.model, system.recipe_name, system.recipe.pooling) for system in systems}
+    keys = {system.number: (system.model, system.recipe, system.pooling) for system in systems}
     words = {
         key: [PurePath(key[0]).name, *filter(None, [key[2]] if key[1] == "-" else key[1].split(","))]
         for key in keys.values()

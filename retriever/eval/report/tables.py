@@ -38,7 +38,7 @@ def across_datasets(report: Report) -> Table:
     models = [model for model, _ in cells]
     systems = sorted(cells, key=lambda system: models.index(system[0]))
     header = "Model", "Strategy", *(f"{train} → {test}" for train, test in pairs)
-    return header, [[*system, *(cells[system][pair] for pair in pairs)] for system in systems]
+    return header, [[*system, *(cells[system].get(pair, Number("–")) for pair in pairs)] for system in systems]
 
 
 def concept_overlap(datasets: Sequence[Dataset]) -> Table:

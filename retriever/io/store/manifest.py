@@ -2,10 +2,11 @@
 
 import json
 import re
+import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import xxhash
 
@@ -34,6 +35,11 @@ class Manifest:
         if name not in self.parts:
             raise RetrieverError(f"{self.root} is not a whole index: it has no {name}.")
         return self.parts[name]
+
+    @property
+    def state(self) -> str:
+        """A hash that changes when the index does, and not when it is copied or its model moves to `encoder/`."""
+        return _checksum({"": self.about, **{name: [part.files, part.settings] for name, part in self.parts.items()}})
 
     def write(self) -> None:
         parts = {name: part.record() for name, part in self.parts.items()}
@@ -99,3 +105,12 @@ def read_consistently(root: Path, opener: Callable[[Manifest], T]) -> T:
         else:
             if read_manifest(root) == manifest:
                 return opened
+
+
+def write_archive(manifest: Manifest, target: Path | BinaryIO) -> None:
+    """Write an index's files as a zip archive, which unpacks to an index folder."""
+    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
+        archive.write(manifest.root / MANIFEST, MANIFEST)
+        for part in manifest.parts.values():
+            for file in part.files:
+                archive.write(part.folder / file, f"{part.path}/{file}")
