@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 from retriever import Concept, Ontology, Synonym
+from retriever.language.wordlists import rows_of
 
 TERMS = """\
 id,name,synonyms,parents,alt_ids
@@ -146,6 +147,10 @@ def write_corpus(folder, seed=0):
     return folder
 
 
+FILLERS = [word for row in rows_of("modifiers") for word in row["words"].split("|") if row["kind"] == "severity"]
+FILLERS = [word for word in FILLERS if word.isalpha() and len(word) < 8]
+
+
 def noisy_rows(ontology, count, seed, miscoded=0.0):
     """Coded texts for `write_corpus`. A third of them have only two letters of their concept's cue."""
     random, concepts, rows = Random(seed), list(ontology), []
@@ -153,7 +158,8 @@ def noisy_rows(ontology, count, seed, miscoded=0.0):
         concept = random.choice(concepts)
         cue = concept.synonyms[0].text[: random.choice([2, 5, 5])]
         label = random.choice(concepts) if random.random() < miscoded else concept
-        rows.append((f"{cue}{word(random)[: 5 - len(cue)]} {word(random)}", label.id, f"{seed}.{n // 3}"))
+        filler = random.choice(FILLERS)
+        rows.append((f"{cue}{word(random)[: 5 - len(cue)]} {filler}", label.id, f"{seed}.{n // 3}"))
     return rows
 
 

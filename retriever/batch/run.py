@@ -11,12 +11,14 @@ from itertools import chain
 from retriever.batch.answering import Request, kinds_of
 from retriever.batch.chunks import Input, rows_at_once
 from retriever.batch.journal import Answers, Journal, workspace
+from retriever.datasets.table import context_of
 from retriever.engine.columns import ResultColumns
 from retriever.engine.engine import Engine
 from retriever.exchange.coded import coded_file
 from retriever.exchange.export import Export
 from retriever.io.tables import Batch, Output, Row, Table, merge_headers, write_batches
 from retriever.io.tables.cells import flatten
+from retriever.language.context import with_context
 from retriever.runtime.messages import counted
 from retriever.runtime.progress import progress
 
@@ -75,9 +77,9 @@ class Run:
         return f"{counted(self.texts, 'text')} ({shares}){resumed}"
 
     def _answered(self, most: int, journal: Journal | None, advance: Callable[[float], object]) -> Answered:
-        text, decision = self.source.table.positions["text"], self._columns.header.index("decision")
+        table, decision = self.source.table, self._columns.header.index("decision")
         for rows in self.source.chunks(most):
-            texts = [row.cells[text] for row in rows]
+            texts = [with_context(row.cells[table.positions["text"]], context_of(table, row)) for row in rows]
             if journal and (answers := journal.get(texts)) is not None:
                 self.resumed += len(rows)
             else:

@@ -61,6 +61,8 @@ def command(
     destination = export.plan(output, inputs) if export else plan_output(output, format_, inputs)
     if export and export.code_column and texts:
         raise click.UsageError("--code-column needs a table. Give one with --input.")
+    if layout.context_columns and texts:
+        raise click.UsageError("--context-column needs a table. Give one with --input.")
     columns = text_columns(layout, export.code_column if export else None)
     rows = Input(_of_arguments(texts) if texts else open_input(source or "-", columns, layout.options, destination))
     engine, identity = options.open_index_with_state(index, device)

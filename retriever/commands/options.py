@@ -78,9 +78,17 @@ overwrite = click.option("--overwrite", is_flag=True, help="Replace the index th
 encoding = click.option("--encoding", metavar="NAME", help="The files' encoding, if it is not UTF-8, UTF-16 or cp1252.")
 
 _COLUMN_OPTIONS = {
-    role: click.option(f"--{role}-column", metavar="NAME", help=f"The column with {what}, or its number.")
+    role: click.option(
+        f"--{role}-column", multiple=role == "text", metavar="NAME", help=f"The column with {what}, or its number."
+    )
     for role, what in {"text": "the texts", "label": "the gold labels", "document": "the documents' ids"}.items()
 }
+_CONTEXT_COLUMN = click.option(
+    "--context-column",
+    multiple=True,
+    metavar="NAME",
+    help="A column that helps to choose the concept, such as a specimen or a unit. May be repeated.",
+)
 _TABLE_OPTIONS = (
     click.option("--header/--no-header", default=None, help="Whether a table that is read by numbers has a header."),
     click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
@@ -102,13 +110,23 @@ def layout(*roles: str) -> Decorator:
 
     def build(values: Values) -> Layout:
         columns = {f"{role}_column": values.pop(f"{role}_column") for role in roles}
+        columns["text_column"] = _only(columns["text_column"])
         table = TableOptions(*(values.pop(name) for name in ("sheet", "encoding", "delimiter", "header")))
         chosen = [*columns.values(), values.get("name_column")]
         if table.header is False and not any(column and column.isdecimal() for column in chosen):
             raise click.UsageError("With --no-header, choose the columns by number, as in --text-column 1.")
-        return Layout(table, **columns)
+        return Layout(table, **columns, context_columns=tuple(dict.fromkeys(values.pop("context_column", ()))))
 
-    return option_group("layout", build, *(_COLUMN_OPTIONS[role] for role in roles), *_TABLE_OPTIONS)
+    # Exports and upgrades read rows that are coded already.
+    context = [] if roles == ("text", "label") else [_CONTEXT_COLUMN]
+    return option_group("layout", build, *(_COLUMN_OPTIONS[role] for role in roles), *context, *_TABLE_OPTIONS)
+
+
+def _only(names: Sequence[str]) -> str | None:
+    """The column of texts. Its option takes several values only so that a second one can be refused."""
+    if len(set(names)) > 1:
+        raise click.UsageError("--text-column takes one column. Give the others with --context-column.")
+    return names[0] if names else None
 
 
 def option_group(name: str, build: Callable[[Values], object], *options: Decorator) -> Decorator:

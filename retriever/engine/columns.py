@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from retriever.engine.result import Candidate, Result
 from retriever.io.tables import Cell
+from retriever.language.context import split_context
 
 _ANSWER = ("concept_id", "concept_name", "score", "confidence", "decision", "matched_text", "matched_source", "flags")
 _CANDIDATE = ("concept_id", "concept_name", "score", "matched_text", "matched_source")
@@ -25,7 +26,7 @@ class ResultColumns:
 
     def rows(self, result: Result) -> Iterator[list[Cell]]:
         for number, part in enumerate(result.parts or [result], 1):
-            yield from self._rows(part, {"part": number, "part_text": part.text})
+            yield from self._rows(part, {"part": number, "part_text": split_context(part.text)[0]})
 
     def _rows(self, result: Result, part: dict[str, Cell]) -> Iterator[list[Cell]]:
         first = part | {column: getattr(result, column) for column in _ANSWER}

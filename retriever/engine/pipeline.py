@@ -71,7 +71,7 @@ def _warn_of_precision(plan: QueryPlan, answers: Sequence[Answer]) -> None:
         return
     if plan.threshold == math.inf:
         logger.warning(
-            "The held-out texts do not show a precision of %g at any confidence, so nothing is auto. "
+            "The held-out texts do not show a precision of %g at any confidence, so only exact matches are auto. "
             "Lower --precision, or add examples.",
             plan.options.precision,
             extra={"once": True},

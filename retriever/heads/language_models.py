@@ -31,7 +31,7 @@ def load_language_model(name: str) -> tuple[Any, Any]:
                 "sequence-to-sequence model, such as distilbert/distilgpt2 or google-t5/t5-small."
             )
         kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-        model = kind.from_pretrained(name, local_files_only=local, dtype=torch.float32)
+        model = kind.from_pretrained(name, local_files_only=local, dtype=torch.float32, disable_mmap=True)
         tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=local)
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise RetrieverError(f"The model {name} has no vocabulary. Copy its tokenizer files too.")

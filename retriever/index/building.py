@@ -16,7 +16,8 @@ from retriever.index.index import ANN_FROM, Index
 from retriever.index.linking import LinkedLexicon
 from retriever.index.scratch import Scratch
 from retriever.index.segment import Segment
-from retriever.index.spelling import fit_weights
+from retriever.index.spelling import Spelling, fit_weights
+from retriever.language.notation import spelled_out
 from retriever.ontology.ontology import Ontology
 
 _MOST_PARENTS = 4
@@ -49,13 +50,17 @@ def build_index(
     encoding.announce(len(texts) * (_SECONDS_AN_ENTRY + _SECONDS_AN_ANN_ENTRY * plan.approximates(len(texts))))
     ends = list(accumulate(map(len, groups.values())))
     vectors = dict(zip(groups, np.split(encoding.run(), ends[:-1]), strict=True))
-    weights = fit_weights(texts[: ends[1]])  # Without the phrases, so that --sources can leave no trace of them.
+    weights = fit_weights(
+        list(map(spelled_out, texts[: ends[1]]))
+    )  # With no phrases, so that --sources leaves no trace.
     place = {concept.id: at for at, concept in enumerate(ontology)}
     segments = {}
     for name, entries in groups.items():
         if entries:
             places, own = [place[entry.concept_id] for entry in entries], vectors[name]
-            segment = Segment.build(entries, places, own, weights, plan.scratch.within(name))
+            scratch = plan.scratch.within(name)
+            spelling = Spelling.of_many([spelled_out(entry.folded) for entry in entries], weights, scratch)
+            segment = Segment.build(entries, places, own, spelling, scratch)
             segments[name] = segment.with_meanings(entries, glossary)
             if plan.approximates(len(entries)):
                 from retriever.index.tuning import tuned_ann
@@ -71,7 +76,13 @@ def entries_of(
 ) -> dict[str, Sequence[Entry]]:
     """The entries of each segment of a new index, in the order of their rows."""
     coded = example_entries(ontology.__getitem__, examples)
-    return {"terms": term_entries(ontology), "examples": coded, "phrases": lexicon.entries if lexicon else ()}
+    linked, short = (lexicon.entries, lexicon.glossary.expander.rows) if lexicon else ((), {})
+    return {
+        "terms": term_entries(ontology),
+        "examples": coded,
+        "phrases": [entry for entry in linked if entry.folded not in short],
+        "shorthand": [entry for entry in linked if entry.folded in short],
+    }
 
 
 def _parents(ontology: Ontology, place: dict[str, int]) -> NDArray[np.int32]:

@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from retriever.datasets.coding import Coded
 from retriever.datasets.example import Example
 from retriever.index.entries import Entry
 from retriever.language.folding import fold
+from retriever.language.notation import key_of
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
 from retriever.ontology.ontology import Ontology
 
@@ -27,6 +29,7 @@ CREATE TABLE entries (
 CREATE TABLE examples (
     concept_id TEXT, code TEXT, part TEXT, text TEXT, label TEXT, document TEXT, file TEXT, line INTEGER
 );
+CREATE TABLE spellings (key TEXT, folded TEXT, PRIMARY KEY (key, folded)) WITHOUT ROWID;
 CREATE TABLE codes (code TEXT, concept_id TEXT, name TEXT, PRIMARY KEY (code, concept_id)) WITHOUT ROWID;
 """
 _INDEXES = """
@@ -34,8 +37,8 @@ CREATE INDEX entries_by_text ON entries (folded);
 CREATE INDEX entries_with_code ON entries (concept_id) WHERE code != '';
 CREATE INDEX examples_by_concept ON examples (concept_id);
 """
-# An id such as "7" or "NA" is more often a plain text than a code.
-_CODE = re.compile(r"(?=.*\d)\S{3,}")
+# An id such as "7" is more often a plain number than a code, and one such as "cold" a plain word.
+_CODE = re.compile(r"(?=.*\d)\S{3,}|[A-Z]{1,2}")
 _IS_TERM = "source IN ('name', 'synonym')"
 _ENTRY = "SELECT row, concept_id, source, text, folded, scope, code, votes FROM entries"
 
@@ -47,6 +50,8 @@ class Catalog:
         self._connection = connection
         self._lock = threading.Lock()
         self._concepts: dict[str, Concept] = {}
+        # A connection refers to itself, so its file would stay open until the next garbage collection.
+        weakref.finalize(self, connection.close).atexit = False
 
     @classmethod
     def create(
@@ -103,6 +108,11 @@ class Catalog:
 
     def entries_with_texts(self, folded: Iterable[str]) -> dict[int, Entry]:
         return self._entries("folded IN (SELECT value FROM json_each(?))", json.dumps(list(folded)))
+
+    def spellings_of(self, keys: Iterable[str]) -> list[tuple[str, str]]:
+        """These keys, each with any entry's folded text that has the key and differs from it."""
+        statement = "SELECT key, folded FROM spellings WHERE key IN (SELECT value FROM json_each(?))"
+        return self._query(statement, json.dumps(list(keys)))
 
     def terms_containing(self, words: Sequence[str], most: int) -> list[Entry]:
         """The names and synonyms that contain each of these folded words, the shortest first."""
@@ -172,6 +182,8 @@ def _insert_entries(
         for row, e in enumerate(entries, first_row)
     )
     connection.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    keys = ((key, entry.folded) for entry in entries if (key := key_of(entry.folded)) != entry.folded)
+    connection.executemany("INSERT OR IGNORE INTO spellings VALUES (?, ?)", keys)
     given = (
         (c.concept_id, c.code, c.text, e.text, e.label, e.document, Path(e.file).name, e.line)
         for c in examples
@@ -193,7 +205,7 @@ def _insert_ontology(connection: sqlite3.Connection, ontology: Ontology) -> None
         (fold(code), concept.id, name)
         for concept in ontology
         for code, name in (
-            *((code, concept.name) for code in (concept.id, *concept.alt_ids)),
+            *((code, concept.name) for code in (concept.id, *concept.alt_ids, concept.details.get("concept_code", ""))),
             *((synonym.code, synonym.text) for synonym in concept.synonyms),
         )
         if _CODE.fullmatch(code)

@@ -16,6 +16,7 @@ from retriever.index.index import Changes, Index
 from retriever.index.known import KnownFirst
 from retriever.index.scratch import Scratch
 from retriever.index.segment import Segment
+from retriever.index.spelling import Spelling
 from retriever.language.folding import fold
 
 Key = tuple[str, str]  # A concept's id and a folded text.
@@ -91,4 +92,5 @@ def _segment(index: Index, entries: Sequence[Entry], encoder: Encoder) -> Segmen
     names = [fold(index.catalog.concept(entry.concept_id).name) for entry in entries]
     place = {e.concept_id: index.traits.concepts[row] for row, e in index.catalog.entries_with_texts(names).items()}
     places = [place[entry.concept_id] for entry in entries]
-    return Segment.build(entries, places, vectors, index.weights, Scratch()).with_meanings(entries, index.glossary)
+    spelling = Spelling.of([index.searched(entry.folded) for entry in entries], index.weights)
+    return Segment.build(entries, places, vectors, spelling, Scratch()).with_meanings(entries, index.glossary)

@@ -17,6 +17,8 @@ from retriever.language.folding import fold
 from retriever.language.lexicon.lexicon import Shorthand
 from retriever.language.lexicon.meanings import Meaning, Thesaurus
 from retriever.language.lexicon.shorthand import Expander
+from retriever.language.notation import spelled_out
+from retriever.language.reading import Reader
 
 _FILE = "glossary.json"
 
@@ -50,14 +52,18 @@ class Glossary:
     def thesaurus(self) -> Thesaurus:
         return Thesaurus(self.words)
 
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.expander, self.thesaurus)
+
     def meaning(self, text: str) -> Meaning:
         """The meanings in a text as it was written, with its abbreviations spelled out."""
-        return self.thesaurus.meaning(self.expander.expand(text).text)
+        return self.thesaurus.meaning(spelled_out(self.expander.expand(text).text))
 
     def meaning_of_entry(self, text: str) -> Meaning:
         """The same, but a lone abbreviation stays as it is, so that only that abbreviation finds it."""
         expansion, folded = self.expander.expand(text), fold(text)
-        return self.thesaurus.meaning(folded if expansion.abbreviations == (folded,) else expansion.text)
+        return self.thesaurus.meaning(spelled_out(folded if expansion.abbreviations == (folded,) else expansion.text))
 
     def vectors(self, meanings: Iterable[Meaning]) -> csr_array:
         """A sparse unit vector for each text's meanings, in which the rarer ones weigh more."""

@@ -20,8 +20,10 @@ from retriever.index.exact import Rows
 from retriever.index.glossary import Glossary
 from retriever.index.segment import Segment, Traits
 from retriever.index.spelling import Weights
+from retriever.index.vocabulary import Vocabulary
 from retriever.io.store import Manifest, Part, Writer
-from retriever.language.folding import fold
+from retriever.language.folding import FOLDING_VERSION, fold
+from retriever.language.notation import key_of, spelled_out
 
 SEARCHES = ("auto", "exact", "ann")
 # Below this many entries, exact search takes about as long as encoding the query.
@@ -29,7 +31,7 @@ ANN_FROM = 200_000
 _VERSION = 1
 # A release that knows no lexicon would take its phrases for terms, so it must refuse the catalog.
 _CATALOG_WITH_LEXICON = 2
-_SEGMENTS = ("terms", "examples", "phrases", "added")
+_SEGMENTS = ("terms", "examples", "phrases", "shorthand", "added")
 
 Allowed = NDArray[np.bool_] | None
 
@@ -56,6 +58,7 @@ class Index:
     changes: Changes | None = None
     stored: Mapping[str, Part] = field(default_factory=dict)  # The parts that a folder holds as they are here.
     glossary: Glossary | None = None  # None if the index was built without a lexicon.
+    folding: int = FOLDING_VERSION
 
     @classmethod
     def open(cls, manifest: Manifest) -> "Index":
@@ -70,7 +73,8 @@ class Index:
             changes = Changes(Catalog.open(part.open(_VERSION)), open_array(part.folder, "retired"))
         weights, parents = open_array(catalog, "weights"), open_array(catalog, "parents")
         glossary = Glossary.open(part.open(_VERSION)) if (part := manifest.parts.get("glossary")) else None
-        return cls(Catalog.open(catalog), weights, parents, segments, changes, manifest.parts, glossary)
+        folding = manifest.about.get("folding", 1)
+        return cls(Catalog.open(catalog), weights, parents, segments, changes, manifest.parts, glossary, folding)
 
     def save(self, writer: Writer) -> None:
         def write(name: str, settings: Mapping[str, Any], save: Callable[[Path], None], **arrays: NDArray[Any]) -> None:
@@ -132,6 +136,19 @@ class Index:
         live = self.traits.sources[self.traits.votes > 0]
         return dict(zip(SOURCES, np.bincount(live, minlength=len(SOURCES)).tolist(), strict=True))
 
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """What the entries' words say, worked out as it is needed."""
+        return Vocabulary(self._catalogs, [segment.traits.concepts for segment in self.segments.values()], self.names)
+
+    @property
+    def _catalogs(self) -> list[Catalog]:
+        return [self.catalog, *([self.changes.catalog] if self.changes else [])]
+
+    def searched(self, folded: str) -> str:
+        """A folded text as this index searches it."""
+        return spelled_out(folded) if self.folding > 1 else folded
+
     def narrows(self, sources: frozenset[str]) -> bool:
         """Whether searching only these sources leaves out some entries, or the glossary."""
         present = {source for source, count in self.counts.items() if count}
@@ -183,11 +200,25 @@ class Index:
     def entries_with_texts(self, texts: Sequence[str], allowed: Allowed) -> dict[str, dict[int, Entry]]:
         """For each folded text, its entries by row."""
         found: dict[str, dict[int, Entry]] = {text: {} for text in texts}
-        for catalog in (self.catalog, *([self.changes.catalog] if self.changes else [])):
+        for catalog in self._catalogs:
             for row, entry in sorted(catalog.entries_with_texts(found).items()):
                 if allowed is None or allowed[row]:
                     found[entry.folded][row] = entry
         return found
+
+    def entries_alike(self, texts: Sequence[str], allowed: Allowed) -> dict[str, dict[int, Entry]]:
+        """For each folded text, the entries that have its key, by row. An index with the first folding has no keys."""
+        if self.folding == 1:
+            return {}
+        keys = {text: key_of(text) for text in texts}
+        spellings = {key: {key} for key in keys.values()}
+        for catalog in self._catalogs:
+            for key, folded in catalog.spellings_of(spellings):
+                spellings[key].add(folded)
+        found = self.entries_with_texts([text for own in spellings.values() for text in own], allowed)
+        return {
+            text: dict(sorted(pair for own in spellings[keys[text]] for pair in found[own].items())) for text in texts
+        }
 
     def examples(self, concept_ids: Sequence[str] | None = None) -> list[Coded]:
         """The examples in use of these concepts, or of all."""

@@ -38,11 +38,11 @@ def lexical_shortlist(
     grams: csr_array,
     size: int,
     allowed: NDArray[np.bool_] | None,
-    read: int = _POSTINGS_READ,
+    read: int | None = None,
 ) -> Rows:
     """About each text's `size` best rows of `entries`, whose transpose is `postings`. -1 fills the places left over."""
     if entries.shape[0] < _LARGE:
-        return _by_rarest(postings, grams, read, size, allowed)
+        return _by_rarest(postings, grams, read or _POSTINGS_READ, size, allowed)
     rows = _by_rarest(postings, grams, min(int(_SHARE_READ * entries.shape[0]), _MOST_READ), _RESCORED, allowed)
     scores = np.full(rows.shape, -1.0)
     scores[rows >= 0] = entries[rows[rows >= 0]].multiply(grams[np.nonzero(rows >= 0)[0]]).sum(axis=1)

@@ -1,6 +1,7 @@
 """Link a lexicon to an ontology: find the concept that each row means, and make entries of the row's phrases."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,8 +23,12 @@ _NONE = "none"
 _MEDICAL_LINKS = 100
 _MEDICAL_WORDS = 0.5
 _NAMES_SAMPLED = 5000
-# How much a formal name says for a concept that has it as its name, as a synonym, or in other words.
-_SUPPORT = {"name": 1.0, "synonym": 0.6, "meaning": 0.4}
+# How much a formal name says for a concept that has it as its name, as a synonym, in other words, or with an addition.
+_SUPPORT = {"name": 1.0, "synonym": 0.6, "meaning": 0.4, "core": 0.2}
+# What a classification adds to a plain name: "Headache (finding)", "Pneumonia, organism unspecified".
+_ADDITION = re.compile(
+    r"\([^()]*\)|\[[^\[\]]*\]|,[^,]*\b(?:unspecified|not \w* ?(?:specified|classified)|uncomplicated|nec)\b.*"
+)
 _MOST_NAMESAKES = 3
 
 
@@ -84,6 +89,7 @@ class _Linker:
         self._glossary = glossary = Glossary(lexicon.shorthand, lexicon.words)
         self._by_text: dict[str, list[Entry]] = defaultdict(list)
         self._by_meaning: dict[int, tuple[str, ...]] = {}  # Concepts by the hash of a term's meaning.
+        self._by_core: dict[int, set[str]] = defaultdict(set)  # The same, for names without their additions.
         self._native: set[str] = set()  # The abbreviations that the terms use.
         self._frequencies: Counter[str] = Counter()  # How many terms have each meaning.
         terms = term_entries(ontology)
@@ -96,6 +102,8 @@ class _Linker:
             # A term with an abbreviation of several senses may mean something else.
             if term.scope == "exact" and meaning and not expansion.ambiguous:
                 self._by_meaning[hash(meaning)] = (*self._by_meaning.get(hash(meaning), ()), term.concept_id)
+            if term.source == "name" and (core := _ADDITION.sub(" ", term.folded)) != term.folded:
+                self._by_core[hash(glossary.meaning(core))].add(term.concept_id)
         self._weights = meaning_weights(self._frequencies, len(terms))
         self._links = [self._concepts_of(row) for row in lexicon.phrases]
         self._rows_by_name = {
@@ -156,7 +164,9 @@ class _Linker:
         """The concept that these formal names speak for most, the first of them loudest; or a few that tie."""
         support: dict[str, float] = defaultdict(float)
         for place, name in enumerate(names):
-            kinds = dict.fromkeys(self._meaning_alike(name), "meaning")
+            meaning = hash(self._glossary.meaning(name))
+            kinds = dict.fromkeys(sorted(self._by_core.get(meaning, ())), "core")
+            kinds |= dict.fromkeys(self._by_meaning.get(meaning, ()), "meaning")
             kinds |= {
                 term.concept_id: term.source for term in self._by_text.get(fold(name), ()) if term.scope == "exact"
             }

@@ -16,7 +16,7 @@ from retriever.index.exact import Rows, exact_shortlist
 from retriever.index.glossary import Glossary
 from retriever.index.lexical import lexical_shortlist, postings_of
 from retriever.index.scratch import Scratch
-from retriever.index.spelling import BUCKETS, DENSE, Spelling, Weights
+from retriever.index.spelling import BUCKETS, DENSE, Spelling
 from retriever.language.words import is_abbreviation
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Meanings:
 
 @dataclass(frozen=True)
 class Segment:
-    """The vectors and spelling of one kind of entry: terms, examples, phrases, or examples that were added later."""
+    """The vectors and spelling of one kind of entry: terms, examples, phrases, shorthand or added examples."""
 
     traits: Traits
     vectors: Vectors
@@ -78,9 +78,8 @@ class Segment:
 
     @classmethod
     def build(
-        cls, entries: Sequence[Entry], places: Sequence[int], vectors: Vectors, weights: Weights, scratch: Scratch
+        cls, entries: Sequence[Entry], places: Sequence[int], vectors: Vectors, spelling: Spelling, scratch: Scratch
     ) -> "Segment":
-        spelling = Spelling.of_many([entry.folded for entry in entries], weights, scratch)
         return cls(Traits.of(entries, places), vectors, spelling, postings_of(spelling.grams, scratch))
 
     def with_meanings(self, entries: Sequence[Entry], glossary: Glossary | None) -> "Segment":

@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from retriever.index.scratch import Scratch
-from retriever.language.polarity import numbers_in, poles_of
+from retriever.language.notation import tokens_of
+from retriever.language.polarity import poles_of
+from retriever.language.quantities import quantities_in
 from retriever.language.words import MOST_CHARACTERS, words_of
 
 _BITS = 18
-BUCKETS = 2**_BITS
+BUCKETS = 1 << _BITS
 BLOCK = 32_768  # Texts that are worked on at once.
 DENSE = ("words", "rarity", "poles", "numbers")
 _MOST_WORDS = 8
@@ -48,7 +50,7 @@ class Spelling:
     words: NDArray[np.uint64]  # The rarest words, each as a set of hashed letter pairs, so that a typo still matches.
     rarity: NDArray[np.float16]  # Each word's weight; 0 fills the places for which there is no word.
     poles: NDArray[np.uint64]
-    numbers: NDArray[np.uint64]  # A set of hashed numbers.
+    numbers: NDArray[np.uint64]  # Not 0 if the text has a number.
 
     @classmethod
     def of(cls, texts: Sequence[str], weights: Weights) -> "Spelling":
@@ -69,7 +71,7 @@ class Spelling:
         rarity[owner[kept], place[kept]] = weight[order[kept]]
         poles = np.zeros(len(texts), np.uint64)
         np.bitwise_or.at(poles, owner, flat[:, 2])
-        numbers = np.array([_bits(numbers_in(text[:MOST_CHARACTERS])) for text in texts], dtype=np.uint64)
+        numbers = np.array([bool(quantities_in(tokens_of(text[:MOST_CHARACTERS]))) for text in texts], dtype=np.uint64)
         return cls(grams, words, rarity, poles, numbers)
 
     @classmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.glossary import Glossary
 from retriever.index.index import Allowed, Index
+from retriever.language.reading import Reader, plain_reader
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,49 @@ class View:
     def entries(self, texts: Sequence[str]) -> list[dict[int, Entry]]:
         """Given one folded text for each query, the entries with that text that the query sees, by row."""
         found = self.index.entries_with_texts(texts, self.allowed)
+        return [self._seen(at, found[text]) for at, text in enumerate(texts)]
+
+    def first_found(self, choices: Sequence[Sequence[str]]) -> list[dict[int, Entry]]:
+        """Given some folded texts for each query, the entries of the first for which the query sees any.
+
+        If no term or example has the very text, those count too that differ from it only in notation.
+        """
+        texts = list({text for own in choices for text in own})
+        same, alike = self.index.entries_with_texts(texts, self.allowed), self.index.entries_alike(texts, self.allowed)
+
+        def found(at: int, text: str) -> dict[int, Entry]:
+            entries = self._seen(at, same[text])
+            if any(entry.source != "lexicon" for entry in entries.values()):
+                return entries
+            others = self._seen(at, alike.get(text, {}))
+            return {row: entry for row, entry in others.items() if entry.source != "lexicon"} or entries or others
+
+        return [next(filter(None, (found(at, text) for text in own)), {}) for at, own in enumerate(choices)]
+
+    def knows(self, query: int, concept: int, meaning: str) -> bool:
+        """Whether the query at this place sees an entry of the concept that has this meaning."""
+        rows = self.index.vocabulary.meanings_of(concept, self.reader).get(meaning, ())
+        hidden, votes = self._hidden(query), self.index.traits.votes
+        return any(votes[row] > hidden.get(row, 0) and (self.allowed is None or self.allowed[row]) for row in rows)
+
+    @property
+    def reader(self) -> Reader:
+        return self.glossary.reader if self.glossary else plain_reader()
+
+    @cached_property
+    def lists_substances(self) -> bool:
+        """Whether the concepts that may be answers are active substances, with no doses or forms among them."""
+        return self.index.vocabulary.lists_substances(self.permitted)
+
+    def _seen(self, query: int, entries: dict[int, Entry]) -> dict[int, Entry]:
         if self.hidden is None:
-            return [found[text] for text in texts]
-        seen = []
-        for at, text in enumerate(texts):
-            own = slice(*self.hidden.indptr[at : at + 2])
-            hidden = dict(zip(self.hidden.indices[own].tolist(), self.hidden.data[own].tolist(), strict=True))
-            left = {row: int(self.index.traits.votes[row]) - hidden.get(row, 0) for row in found[text]}
-            seen.append({row: e.with_votes(left[row]) for row, e in found[text].items() if left[row] > 0})
-        return seen
+            return entries
+        hidden = self._hidden(query) if entries else {}
+        left = {row: int(self.index.traits.votes[row]) - hidden.get(row, 0) for row in entries}
+        return {row: entry.with_votes(left[row]) for row, entry in entries.items() if left[row] > 0}
+
+    def _hidden(self, query: int) -> dict[int, int]:
+        if self.hidden is None:
+            return {}
+        own = slice(*self.hidden.indptr[query : query + 2])
+        return dict(zip(self.hidden.indices[own].tolist(), self.hidden.data[own].tolist(), strict=True))

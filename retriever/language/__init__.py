@@ -1,1 +1,1 @@
-"""The rules of language: folding, words, direction and number, negation, abbreviations and lists of findings."""
+"""The rules of language. `reading.py` reads a text with the help of the others, and `comparison.py` compares two."""

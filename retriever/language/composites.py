@@ -1,16 +1,22 @@
-"""Texts that list several findings, and the ways to read them as one text a finding. English only."""
+"""Texts that join several findings, and the ways to read them as one text a finding. English only."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-
-from rapidfuzz.distance import OSA
+from collections.abc import Iterator, Sequence
 
 from retriever.language.folding import fold
 from retriever.language.words import words_of
 
-_JOINT = r"\s*(?:[,;&+]|\b(?:and/or|and|or|plus|as well as)\b|(?<=[^\W\d]{3})\s*(?:/|\. )(?=\s*[^\W\d]{3}))"
+_JOINT = r"\s*(?:[,&+]|\b(?:and/or|and|or|plus|as well as)\b|(?<=[^\W\d]{3})\s*[/\\](?=\s*[^\W\d]{3}))"
 _LIST = re.compile(rf"(?<!\d(?=[,+]\d))(?:{_JOINT})+\s*", re.IGNORECASE)
-_COMPANY = re.compile(r"\s(?:with|w/|then|followed by|accompanied by)\s")
+# Across these, the findings share no words.
+_LINK = re.compile(
+    r"\s*(?:[;()\[\]—]|(?<=\s)[-–]+\s|-+>|→|(?<=[^\W\d]{3})[.!](?=\s+[^\W\d])"
+    r"|\b(?:(?:due|owing|secondary|related|attributed) to|d/t"
+    r"|(?:leading|leads|led|progressing|progressed) to|result(?:ing|ed|s)? (?:in|from)|as a result of|because of|but"
+    r"|caus(?:ed by|ing)|complicated by|followed by|accompanied by|associated with|requiring|then)\b)\s*",
+    re.IGNORECASE,
+)
+_COMPANY = re.compile(r"\s(?:with|w/)\s")
 _NO_COMPANY = re.compile(r"\b(problems?|trouble|difficult(?:y|ies)|issues?|wrong|down) with\b")
 _PREPOSITION = re.compile(r"(.+\b(?:in|of|on|at|to|around|behind)\b(?: (?:my|the|both|his|her))*) \S", re.IGNORECASE)
 _NEGATOR = re.compile(r"(?:no|not|never|without|den(?:ies|ied)|negative for)\b", re.IGNORECASE)
@@ -19,8 +25,18 @@ _MODIFIER = re.compile(
     "mild|moderate|severe|profound|acute|chronic|recurrent|episodic|transient|progressive|frequent|occasional|left|right"
     "|(uni|bi)lateral|generali[sz]ed|locali[sz]ed|focal|diffuse|distal|proximal|central|peripheral|sharp|dull|nocturnal"
 )
-_MOST_PARTS = 12
+_MOST_PARTS = 40
 _MOST_UNJOINED = 5
+_MOST_SHARING = 2  # A piece with more words than this stands by itself.
+
+
+def clauses_of(text: str) -> list[str]:
+    """The pieces of a text between its "due to", "leading to", brackets, dashes, full stops and the like.
+
+    >>> clauses_of("Dizziness due to hypotension (new) - fell, hit head")
+    ['Dizziness', 'hypotension', 'new', 'fell, hit head']
+    """
+    return [clause for clause in _LINK.split(text.strip()) if words_of(clause)]
 
 
 def pieces_of(text: str) -> list[str]:
@@ -32,17 +48,10 @@ def pieces_of(text: str) -> list[str]:
     return [piece for piece in _LIST.split(text.strip()) if words_of(piece)]
 
 
-def lists_findings(text: str, terms: Iterable[str]) -> bool:
-    """Whether a folded text joins things that none of the terms holds together."""
-    pieces = [piece for part in pieces_of(_NO_COMPANY.sub(r"\1", text)) for piece in _COMPANY.split(part)]
-    if len(pieces) < 2:
-        return False
-    words = [word for piece in pieces for word in words_of(piece)]
-    return not any(all(_among(word, words_of(term)) for word in words) for term in terms)
-
-
-def _among(word: str, others: Sequence[str]) -> bool:
-    return any(OSA.distance(word, other, score_cutoff=1) <= (len(word) > 3) for other in others)
+def findings_in(folded: str) -> list[str]:
+    """The pieces of a folded text that may each be a finding, however they are joined."""
+    clauses = clauses_of(_NO_COMPANY.sub(r"\1", folded))
+    return [piece for clause in clauses for part in pieces_of(clause) for piece in _COMPANY.split(part)]
 
 
 def halves(text: str) -> list[tuple[str, str]]:
@@ -58,37 +67,38 @@ def halves(text: str) -> list[tuple[str, str]]:
     return [pair for pair in pairs if not any(map(_MODIFIER.fullmatch, pair))]
 
 
-def ways_to_split(text: str) -> Iterator[list[str]]:
-    """The ways to make one text of each piece: with a shared beginning, with a shared end, and as they stand.
+def ways_to_split(text: str) -> list[list[list[str]]]:
+    """For each clause, the ways to make one text of each piece: with a shared beginning or end, and last as they stand.
 
-    A leading negation goes to each piece.
+    A leading negation goes to each piece. A text with one piece, or with too many, has no ways.
 
-    >>> list(ways_to_split("pain in hands and feet"))[0], list(ways_to_split("no neck or back pain"))[0]
+    >>> ways_to_split("pain in hands and feet")[0][0], ways_to_split("no neck or back pain")[0][0]
     (['pain in hands', 'pain in feet'], ['no neck pain', 'no back pain'])
     """
-    pieces = pieces_of(" ".join(text.split()))
-    if not 2 <= len(pieces) <= _MOST_PARTS:
-        return
-    denial = found[0] + " " if (found := _NEGATOR.match(pieces[0])) and words_of(pieces[0][found.end() :]) else ""
-    pieces[0] = pieces[0].removeprefix(denial)
-    for parts in _completed(pieces):
+    clauses = [pieces for clause in clauses_of(" ".join(text.split())) if (pieces := pieces_of(clause))]
+    return [list(_ways(pieces)) for pieces in clauses] if 2 <= sum(map(len, clauses)) <= _MOST_PARTS else []
+
+
+def _ways(pieces: Sequence[str]) -> Iterator[list[str]]:
+    first, *rest = pieces
+    denial = found[0] + " " if (found := _NEGATOR.match(first)) and words_of(first[found.end() :]) else ""
+    for parts in _completed([first.removeprefix(denial), *rest]):
         yield [part if _NEGATOR.match(part) else denial + part for part in parts]
 
 
 def _completed(pieces: Sequence[str]) -> Iterator[list[str]]:
     first, *rest = pieces
     *others, last = pieces
-    if found := _PREPOSITION.match(first):
-        yield [first, *(f"{found[1]} {piece}" for piece in rest)]
-    elif " " in first:
-        yield [first, *(f"{first.rpartition(' ')[0]} {piece}" for piece in rest)]
-    if found := _PREPOSITION.match(last):
-        yield [*(f"{piece} {last[found[1].rstrip().find(' ') + 1 :]}" for piece in others), last]
-    if " " in last:
+    if rest and all(len(piece.split()) <= _MOST_SHARING for piece in rest) and " " in first:
+        beginning = found[1] if (found := _PREPOSITION.match(first)) else first.rpartition(" ")[0]
+        yield [first, *(f"{beginning} {piece}" for piece in rest)]
+    if others and all(len(piece.split()) <= _MOST_SHARING for piece in others) and " " in last:
+        if found := _PREPOSITION.match(last):
+            yield [*(f"{piece} {last[found[1].rstrip().find(' ') + 1 :]}" for piece in others), last]
         yield [*(f"{piece} {last.partition(' ')[2]}" for piece in others), last]
     yield list(pieces)
 
 
 def names_one_disease(text: str) -> bool:
     """A list before a singular "disease" or "syndrome" is usually a name, such as a list of its sites."""
-    return fold(text).endswith((" disease", " syndrome"))
+    return fold(text).endswith((" disease", " syndrome")) and len(clauses_of(text)) == 1

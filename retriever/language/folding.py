@@ -3,8 +3,9 @@
 import unicodedata
 import zlib
 
-# Stored in every index. A change to `fold` needs a new number, with the old rule kept for old indexes.
-FOLDING_VERSION = 1
+# Stored in every index, which keeps its own. 1: texts match if `fold` makes them equal. 2: also if their keys are
+# equal, and signs are searched as words (see `notation.py`).
+FOLDING_VERSION = 2
 
 
 def fold(text: str) -> str:

@@ -31,36 +31,14 @@ _AXES = (
     ("overdos* overweight", "underdos* underweight"),
     ("internal", "external"),
     ("improv* better", "worse* aggravat*"),
+    ("greater above", "less fewer below"),
 )
 _POLES = [
     re.compile("|".join(word.replace("*", ".*") for word in pole.split())).fullmatch for axis in _AXES for pole in axis
 ]
 _FIRST_POLES = sum(1 << 2 * axis for axis in range(len(_AXES)))
-
-_SPELLED = (
-    "i one first",
-    "ii two second",
-    "iii three third",
-    "iv four fourth",
-    "v five fifth",
-    "vi six",
-    "vii seven",
-    "viii eight",
-    "ix nine",
-    "x ten",
-    "xi",
-    "xii",
-    "xiii",
-)
-_VALUES = {word: str(value) for value, words in enumerate(_SPELLED, 1) for word in words.split()}
-# Words after which a letter or a numeral names a kind.
-COUNTERS = ("type", "grade", "stage", "class", "factor", "group", "vitamin", "hepatitis", "influenza", "ophilia")
-# A letter or "one" counts only after a word that it sorts ("vitamin k"), and "v" and "x" also at the end.
-_NUMBER = re.compile(
-    rf"\d+(?:\.\d+)?(?:[abc]\b)?|(?:{'|'.join(f'(?<={word} )' for word in COUNTERS)})(?:[a-z]|i[abc]|one)\b"
-    rf"|\b(?:{'|'.join(word for word in _VALUES if word not in ('i', 'v', 'x', 'one'))})\b"
-    r"|\b(?:ii|iii|iv)[abc]\b|(?<= )[vx]$"
-)
+# Too loose to rank by ("throwing up"), but reason enough for a second look. These are the poles of the first axis.
+LOOSE_POLES = {"up": 1, "rose": 1, "down": 2, "fell": 2}
 
 
 @lru_cache(maxsize=2**16)
@@ -73,17 +51,3 @@ def opposed(ours: Any, theirs: Any) -> Any:
     """The poles of one text whose opposites the other text has instead. It takes bit sets, or arrays of them."""
     only_ours, only_theirs = ours & ~theirs, theirs & ~ours
     return only_ours & ((only_theirs & _FIRST_POLES) << 1 | (only_theirs >> 1) & _FIRST_POLES)
-
-
-def numbers_in(folded: str) -> frozenset[str]:
-    """The numbers and sorting letters of a folded text, each in one spelling.
-
-    >>> sorted(numbers_in("i have type i, not iia, and a lack of vitamin b12 or vitamin k"))
-    ['1', '12', '2a', 'k']
-    """
-    return frozenset(map(_value, _NUMBER.findall(folded)))
-
-
-def _value(number: str) -> str:
-    stem = number.rstrip("abc")
-    return _VALUES.get(number) or _VALUES.get(stem, stem) + number[len(stem) :]

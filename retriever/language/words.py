@@ -1,6 +1,7 @@
-"""The words of a text, and whether it is written as an abbreviation."""
+"""The words of a text, and whether it is written as an abbreviation or a symbol."""
 
 import re
+import unicodedata
 
 MOST_CHARACTERS = 1000  # The rest of a longer text is not looked at.
 _WORD = re.compile(r"[^\W_]+")
@@ -23,3 +24,17 @@ def is_abbreviation(text: str) -> bool:
     """
     text = text.strip()
     return len(text) <= 8 and " " not in text and sum(map(str.isupper, text)) > max(1, sum(map(str.islower, text)))
+
+
+def symbol_of(text: str) -> str:
+    """The text in its own case, if it is so short or so oddly written that case may tell it from another. Else "".
+
+    >>> [symbol_of(text) for text in ("mM", "Co ", "mU/L", "pERK", "ALL", "Flu", "RASH")]
+    ['mM', 'Co', 'mU/L', 'pERK', 'ALL', '', '']
+    """
+    text = text.strip()
+    if len(text) > 8 or " " in text:
+        return ""
+    letters = max(map(len, re.findall(r"[^\W\d_]+", text)), default=0)
+    odd = re.search("[a-z][A-Z]", text) or (letters == 3 and not (text.istitle() or text.islower()))
+    return unicodedata.normalize("NFKC", text) if 0 < letters <= 2 or odd else ""

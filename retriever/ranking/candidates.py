@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,25 +12,44 @@ from retriever.index.entries import Entry
 from retriever.index.exact import Rows
 from retriever.index.spelling import Spelling
 from retriever.index.view import View
+from retriever.language.context_values import ContextValue
+from retriever.language.reading import Reading
 
 CANDIDATES = 20  # The most concepts that the ranker compares for one text.
 
 Similarities = NDArray[np.float32]
 
 
+@dataclass(frozen=True, slots=True)
+class TextReading:
+    """One text in the forms that the later stages need. All texts here are folded."""
+
+    given: str  # With any context. For a code, its term's name.
+    rewritten: str  # Without the context, and with abbreviations spelled out. For a medication, its substance.
+    text: str  # What is searched for: that of an exact entry, or else the rewritten one with signs as words.
+    language: Reading
+    context: Sequence[ContextValue]
+    exact: dict[int, Entry]  # The entries that say the very same, by row.
+    verbatim: bool  # Whether they were found by the whole text, and not by a substance in it.
+    is_code: bool
+    capitals: bool  # Whether the text was written as an abbreviation.
+    symbol: str  # The text in its own case, if that may matter.
+    ambiguous: bool  # Whether the text rests on an abbreviation that has several senses.
+
+
 @dataclass(frozen=True)
 class Readings:
-    """A batch of texts in the forms that the later stages need. All but `view` have an element for each text."""
+    """A batch of texts as they were read. The arrays have a row for each."""
 
     view: View
-    given: Sequence[str]  # The folded text or, if that is a code, its term's folded name.
-    texts: Sequence[str]  # What is searched for: the same with any abbreviations spelled out.
-    is_code: Sequence[bool]
-    capitals: NDArray[np.bool_]  # Whether the text was written as an abbreviation.
+    each: Sequence[TextReading]
     spelling: Spelling
-    exact: Sequence[dict[int, Entry]]  # The entries that have the given text, by row.
     meanings: csr_array | None  # A sparse unit vector of the text's meanings, if the view has a glossary.
-    ambiguous: Sequence[bool]  # Whether the text rests on an abbreviation that has several senses.
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """What is searched for."""
+        return [own.text for own in self.each]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ Stored weights refer to these names, so a feature never changes its meaning: a n
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,9 @@ from scipy.sparse import csr_array
 from retriever.index.entries import Source
 from retriever.index.exact import Rows
 from retriever.index.index import Index
-from retriever.language.polarity import numbers_in, opposed
+from retriever.language.comparison import numbers_differ
+from retriever.language.context_values import compare_context
+from retriever.language.polarity import opposed
 from retriever.ranking.candidates import CANDIDATES, Candidates, Readings
 
 _CHECKED_FOR_TYPOS = 6
@@ -78,21 +80,26 @@ def extract_features(readings: Readings, found: Candidates) -> Features:
     groups, sources = _Groups(found), index.traits.sources[found.rows]
     best = groups.first(found.rows, sources >= 0, -1)
     term = groups.first(found.rows, sources <= Source.SYNONYM, best)
-    same_case = index.traits.abbreviations[found.rows] == readings.capitals[found.slots // CANDIDATES]
-    features = _closeness(found, groups, sources)
+    capitals = np.array([own.capitals for own in readings.each], dtype=bool)
+    same_case = index.traits.abbreviations[found.rows] == capitals[found.slots // CANDIDATES]
+    features = _words(index, readings, best, term) | _context(readings, found.concepts, best)
+    features |= _contradictions(readings, best, features["opposite"])
+    found = replace(found, exact=found.exact & ~groups.spread(_outdone(features)))
+    features |= _closeness(found, groups, sources)
+    features["context_agrees"] = _among_the_near(features["context_agrees"], features["dense"])
     features |= _examples(index, readings, found, groups, features)
-    features |= _words(index, readings, best, term)
     features |= _typos(index, readings, found, groups)
     features["typo_distance"] = features["one_typo"] * (1 - features["dense"])
     features |= _hierarchy(index, found.concepts, features["dense"])
     if readings.meanings is not None:
         features |= _lexicon(index, readings.meanings, found, groups, features)
         features["broader_phrase"] = index.traits.loose[best] & (index.traits.sources[best] == Source.LEXICON)
+    features["whole_text"] = _whole_text(features)
     tiers = groups.max(found.exact * (1 + same_case), sources != Source.LEXICON).astype(np.int64)
     features |= {
         "exact": tiers > 0,
         "loose_synonym": index.traits.loose[best],
-        "case_differs": index.traits.abbreviations[best] & ~readings.capitals[:, None] & (best == term),
+        "case_differs": index.traits.abbreviations[best] & ~capitals[:, None] & (best == term),
     }
     present = found.concepts >= 0
     features = {name: np.where(present, values, 0).astype(np.float32) for name, values in features.items()}
@@ -194,9 +201,57 @@ def _words(index: Index, readings: Readings, best: Rows, term: Rows) -> dict[str
     numbers, own = index.gather(lambda segment: segment.spelling.numbers, best), ours.numbers[:, None]
     return features | {
         "opposite": opposed(ours.poles[:, None], poles) > 0,
-        "other_number": (own & ~numbers > 0) & (numbers & ~own > 0),
         "added_number": (numbers > 0) & (own == 0),
     }
+
+
+def _contradictions(readings: Readings, best: Rows, opposite: Values) -> dict[str, Values]:
+    """Whether the best entry has another number or goes the other way. Few texts have either, so few are compared."""
+    other_number, opposite = np.zeros(best.shape, dtype=bool), opposite.copy()
+    marked = [at for at, own in enumerate(readings.each) if own.language.quantities or own.language.origin]
+    entries = readings.view.index.entries(np.unique(best[marked]).tolist())
+    for at in marked:
+        text = readings.each[at].language
+        for place, row in enumerate(best[at][best[at] >= 0].tolist()):
+            entry = readings.view.reader.read(entries[row].text)
+            other_number[at, place] = numbers_differ(text, entry)
+            opposite[at, place] |= bool(opposed(text.origin, entry.origin))
+    return {"other_number": other_number, "opposite": opposite}
+
+
+def _context(readings: Readings, concepts: Rows, best: Rows) -> dict[str, Values]:
+    """How many values of the text's context the candidate's name or best entry agrees with, and contradicts."""
+    index, counts = readings.view.index, np.zeros((2, *best.shape))
+    marked, names = [at for at, own in enumerate(readings.each) if own.context], index.names[concepts]
+    texts = index.texts(np.union1d(best[marked], names[marked]).tolist())
+    for at in marked:
+        for place in np.flatnonzero(best[at] >= 0).tolist():
+            pair = (compare_context(readings.each[at].context, texts[int(rows[at, place])]) for rows in (best, names))
+            counts[:, at, place] = max(pair)
+    return {"context_agrees": counts[0], "context_differs": counts[1]}
+
+
+def _among_the_near(agrees: Values, dense: Values) -> Values:
+    """Agreement with the context, less that of the nearest candidates: it chooses among them, and vouches for none."""
+    gaps = dense - dense.max(axis=1, keepdims=True)
+    agrees, near = agrees * np.exp(gaps / 0.5), np.exp(gaps / 0.07)
+    centred: Values = agrees - np.average(agrees, axis=1, weights=near, keepdims=True)
+    return centred
+
+
+def _outdone(features: dict[str, Values]) -> Values:
+    """The candidates that suit the context worse than one that has all the text's words. Their match is not exact."""
+    fit = features["context_agrees"] - features["context_differs"]
+    outdone: Values = fit < np.where(features["text_in_either"] > _SAME, fit, -np.inf).max(axis=1, keepdims=True)
+    return outdone
+
+
+def _whole_text(features: dict[str, Values]) -> Values:
+    """The candidates whose best entry has all the words of the text, or their meanings, and no others."""
+    same_words = np.minimum(features["text_in_entry"], features["entry_in_text"]) > _SAME
+    agrees = ~(features["opposite"] | features["other_number"] | features.get("broader_phrase", False))
+    whole: Values = (same_words | features.get("same_meaning", False)) & agrees
+    return whole
 
 
 def _typos(index: Index, readings: Readings, found: Candidates, groups: _Groups) -> dict[str, Values]:
@@ -208,10 +263,12 @@ def _typos(index: Index, readings: Readings, found: Candidates, groups: _Groups)
     texts = index.texts(found.rows[checked].tolist())
     slips = np.zeros(len(order), dtype=np.int64)
     for at, owner, row in zip(checked.tolist(), owners[checked].tolist(), found.rows[checked].tolist(), strict=True):
-        text, entry = readings.texts[owner], texts[row]
+        text, entry = (each.replace("'", "") for each in (readings.texts[owner], texts[row]))
         # Among short words and numbers, a letter's difference is seldom a slip.
         if (most := min(2, len(text) // 5)) and (edits := OSA.distance(text, entry, score_cutoff=most)) <= most:
-            slips[at] = edits * (numbers_in(text) == numbers_in(entry))
+            slips[at] = edits * (
+                readings.each[owner].language.quantities == readings.view.reader.read(entry).quantities
+            )
     one = groups.max(slips == 1)
     return {"one_typo": one, "two_typos": groups.max(slips == 2) * (1 - one)}
 

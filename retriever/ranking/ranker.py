@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,9 @@ LEXICON_DEFAULTS = Path(__file__).with_name("lexicon_weights.json")
 # Held-out phrases are tidier than real texts, and no coder ever disagrees with them. These two settings allow for that.
 _CAUTIOUS = Curve({"odds": 0.75})
 _AGREEMENT = {"own": 0.94, "lexicon": 0.87}
+_PARTLY = 0.9  # A candidate that has less than this share of a text's words leaves some out.
+# No ontology has contexts to fit these on, so they are set by hand until examples with a context move them.
+_CONTEXT = {"context_agrees": 4.0, "context_differs": -2.0}
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Ranker:
     def open(cls, part: Part) -> "Ranker":
         body = json.loads((part.open(_VERSION) / _FILE).read_bytes())
         record = Record(**body["record"]) if body["record"] else None
-        return cls(Model(**body["model"]), Curve(**body["curve"]), record, body["basis"], body.get("agreement", {}))
+        return cls(_model(body["model"]), Curve(**body["curve"]), record, body["basis"], body.get("agreement", {}))
 
     def save(self, writer: Writer) -> None:
         with writer.part(PART, _VERSION, {}) as folder:
@@ -63,14 +67,22 @@ def default_ranker(*, lexicon: bool = False) -> Ranker:
     `benchmarks/default_weights.py` fits its weights on HPO and the built-in lexicon.
     """
     basis = {"fitted": "nothing of this index: the default weights, from HPO", "calibrated": "nothing"}
-    model = Model(**json.loads((LEXICON_DEFAULTS if lexicon else DEFAULTS).read_bytes()))
+    model = _model(json.loads((LEXICON_DEFAULTS if lexicon else DEFAULTS).read_bytes()))
     return Ranker(model, _CAUTIOUS, basis=basis, agreement=_AGREEMENT) if lexicon else Ranker(model, basis=basis)
+
+
+def _model(stored: Mapping[str, Any]) -> Model:
+    return Model(_CONTEXT | stored["weights"], stored["none"])
 
 
 def order_candidates(features: Features, probabilities: Floats) -> Rows:
     """The places of each text's candidates, the best first.
 
-    Concepts with the very text go first, by their examples of it. Ties go to authority, and then to the lower id.
+    Concepts with the very text go first, by their examples of it. If the likeliest one leaves out part of the text,
+    those that say all of it go next. Ties go to authority, and then to the lower id.
     """
-    keys = features.concepts < 0, -features.tiers, -features.values["exact_votes"], -probabilities, features.authority
+    values, likeliest = features.values, probabilities.argmax(axis=1, keepdims=True)
+    covered = np.maximum(values["text_in_either"], values.get("meaning", 0))
+    fuller = values["whole_text"] * (np.take_along_axis(covered, likeliest, axis=1) < _PARTLY)
+    keys = features.concepts < 0, -features.tiers, -values["exact_votes"], -fuller, -probabilities, features.authority
     return np.lexsort((features.concepts, *reversed(keys)))

@@ -13,14 +13,14 @@ def asked(monkeypatch):
 
     seen, normalize = Asked(), Engine.normalize
 
-    def watched(self, texts, options):
+    def watched(self, texts, options, context=None):
         if not texts:
             return normalize(self, texts, options)
         if len(seen) == seen.stop_at:
             seen.stop_at = None
             raise KeyboardInterrupt
         seen.append(list(texts))
-        return normalize(self, texts, options)
+        return normalize(self, texts, options, context)
 
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 3)
     monkeypatch.setattr(Engine, "normalize", watched)

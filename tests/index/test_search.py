@@ -43,14 +43,14 @@ def by_brute_force(text, top_k, names_only=False):
 @pytest.mark.parametrize("top_k", [1, 5, 1000])
 def test_top_k_counts_concepts(kind, top_k, monkeypatch):
     monkeypatch.setattr(exact, "_BLOCK_ROWS", 500)
-    index = build_index(ONTOLOGY, [], Clustered(), Plan(kind))
+    index = build_index(ONTOLOGY, [], None, Clustered(), Plan(kind))
     assert search(index, QUERIES[:4], top_k) == [by_brute_force(text, top_k) for text in QUERIES[:4]]
     names = index.allowed(frozenset(["name"]))
     assert search(index, QUERIES[:4], top_k, names) == [by_brute_force(t, top_k, True) for t in QUERIES[:4]]
 
 
 def test_ann_answers_do_not_depend_on_the_batch_or_run_short():
-    index = build_index(ONTOLOGY, [], Clustered(), Plan("ann"))
+    index = build_index(ONTOLOGY, [], None, Clustered(), Plan("ann"))
     index.segments["terms"].ann.settings["probes"] = 1
     assert search(index, QUERIES, 3) == [search(index, [text], 3)[0] for text in QUERIES]
     assert search(index, QUERIES[:1], 150) == [by_brute_force(QUERIES[0], 150)]
@@ -83,7 +83,7 @@ def test_an_entry_is_found_through_either_of_its_lists_and_listed_once(monkeypat
 def test_the_build_tunes_recall_to_the_target_and_records_what_it_measured(monkeypatch, caplog):
     def tuned(recall):
         monkeypatch.setattr(tuning, "RECALL", recall)
-        terms = build_index(ONTOLOGY, [], Scattered(), Plan("ann")).segments["terms"]
+        terms = build_index(ONTOLOGY, [], None, Scattered(), Plan("ann")).segments["terms"]
         found = terms.nearest(fresh, 1, None)[:, 0] == (fresh @ terms.vectors.T).argmax(axis=1)
         recorded = terms.settings["ann"]["recall"]["made-up texts"]["at_1"]
         assert found.mean() == pytest.approx(recorded, abs=0.05)
@@ -108,9 +108,9 @@ def test_an_exact_shortlist_is_the_brute_force_one(cores, monkeypatch):
 
 
 def test_size_chooses_the_search(monkeypatch):
-    assert build_index(ONTOLOGY, [], Clustered(), Plan("auto")).segments["terms"].ann is None
+    assert build_index(ONTOLOGY, [], None, Clustered(), Plan("auto")).segments["terms"].ann is None
     monkeypatch.setattr(building, "ANN_FROM", 1000)
-    assert build_index(ONTOLOGY, [], Clustered(), Plan("auto")).segments["terms"].ann is not None
+    assert build_index(ONTOLOGY, [], None, Clustered(), Plan("auto")).segments["terms"].ann is not None
 
 
 def test_a_tiny_ann_index_survives_saving_and_invents_no_neighbours(tmp_path, bert):

@@ -22,7 +22,7 @@ def thesaurus():
         ("elevated ALT", "elevated alanine aminotransferase"),
         ("abd pain", "abdominal pain"),
         ("htn/COPD", "hypertension/chronic obstructive pulmonary disease"),
-        ("two DVTs", "two deep vein thrombosis"),
+        ("two SVTs", "two supraventricular tachycardia"),
         ("SOB on exertion", "shortness of breath on exertion"),
         ("I sob all night", "i sob all night"),
         ("PAIN ALL OVER", "pain all over"),

@@ -4,8 +4,14 @@ from samples import ontology_of
 from retriever import Concept, Normalizer
 from retriever.index.entries import Entry
 from retriever.language.folding import fold
-from retriever.language.negation import is_negated
-from retriever.ranking.flags import Match, flags_of
+from retriever.language.reading import plain_reader
+from retriever.ranking.flags import Match, wording_flags
+
+
+def flags_of(text, term, source="name", name=None):
+    """The flags of a text that matched an entry, of a concept whose name is that entry unless another is given."""
+    match = Match(plain_reader().read(text), Concept("A", name or term), Entry("A", source, term, fold(term)))
+    return tuple(wording_flags(match, plain_reader()))
 
 
 @pytest.mark.parametrize(
@@ -19,7 +25,7 @@ from retriever.ranking.flags import Match, flags_of
         ("right ventricular failure", "left", ("opposite",)),
         ("diabetes mellitus type II", "type1", ("opposite",)),
         ("diabetes mellitus type I", "type1", ()),
-        ("headache and a rash", "headache", ("several_findings",)),
+        ("headache and a rash", "headache", ("several_findings", "left_out:rash")),
         ("hand, foot and mouth disease", "hfmd", ()),
         ("gap", "gap", ("abbreviation",)),
         ("GAP", "gap", ()),
@@ -33,7 +39,7 @@ def test_wording(clinic, bert, text, concept, flags, ranker):
     if ranker == "cosine":
         assert (result.decision, result.confidence) == ("review", None)
     else:
-        assert (result.decision == "auto") == (text == "GAP")
+        assert (result.decision == "auto") == (not flags and text != "no appetite")
 
 
 @pytest.mark.parametrize(
@@ -68,7 +74,7 @@ def test_wording(clinic, bert, text, concept, flags, ranker):
     ],
 )
 def test_negation(text, term, negated):
-    assert is_negated(text, term, [term]) is negated
+    assert ("negation" in flags_of(text, term)) is negated
 
 
 @pytest.mark.parametrize(
@@ -116,15 +122,86 @@ def test_the_opposite_term_loses_to_one_that_is_spelled_less_alike(bert):
     ],
 )
 def test_near_twins(text, term, flag):
-    entry = Entry("A", "name", term, fold(term))
-    assert flags_of(Match(fold(text), Concept("A", term), entry, [entry], False, False)) == ((flag,) if flag else ())
+    flags = flags_of(text, term)
+    assert flag in flags if flag else not flags
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "flags"),
+    [
+        ("vomiting blood", "vomiting", ("left_out:blood",)),
+        ("respiratory depression", "depression", ("left_out:respiratory",)),
+        ("rash due to measles", "rash", ("several_findings", "left_out:measles")),
+        ("rash (measles)", "rash", ("several_findings", "left_out:measles")),
+        ("rash - measles", "rash", ("several_findings", "left_out:measles")),
+        ("fatal stroke", "stroke", ("left_out:fatal",)),
+        ("trisomy 21", "trisomy", ("left_out:21",)),
+        ("sudden death of patient", "sudden death", ()),
+        ("worsening of mild nausea since Monday", "nausea", ()),
+        ("nausea (severe) x 3 days", "nausea", ()),
+        ("feeling very dizzy", "dizziness", ()),
+        ("elevated lipase", "lipase increased", ()),
+        ("head ache", "headache", ()),
+        ("vommiting", "vomiting", ()),
+        ("room is spinning", "vertigo", ()),
+    ],
+)
+def test_words_that_the_answer_leaves_out_are_named(text, term, flags):
+    assert flags_of(text, term) == flags
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "flags"),
+    [
+        *((text, "rash", ("negation",)) for text in ("rash: N", "rash = 0", "rash (-)", "Ø rash", "rash 0/10")),
+        *((text, "rash", ("uncertain",)) for text in ("?rash", "rash?", "possible rash", "rash: unknown")),
+        ("normal hearing", "hearing", ("negation",)),
+        ("h/o rash", "rash", ("historical",)),
+        ("rash prophylaxis", "rash", ("hypothetical",)),
+        ("mother has a rash", "rash", ("other_person",)),
+        ("stroke, family history", "family history of stroke", ()),
+        ("stroke", "family history of stroke", ("other_person",)),
+        ("negative pregnancy test", "pregnancy test negative", ()),
+    ],
+)
+def test_only_a_present_finding_is_clear_unless_the_concept_says_otherwise(text, term, flags):
+    assert flags_of(text, term) == flags
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "opposite"),
+    [
+        ("a .5 mg", "a 5 mg", True),
+        ("a 5 mcg", "a 5 mg", True),
+        ("a 2mg/5ml", "a 2 mg/ml", True),
+        ("a 5 mg 2 mg", "a 5 mg", True),
+        ("abc 10 mg / xyz 5 mg", "abc 5 mg / xyz 10 mg", True),
+        ("abc/xyz 10/5 mg", "abc 5 mg / xyz 10 mg", True),
+        ("5 mg xyz, 10 mg abc", "abc 5 mg / xyz 10 mg", True),
+        ("↑ libido", "libido decreased", True),
+        ("age > 65", "age less than 65", True),
+        ("shunt from right to left", "left-to-right shunt", True),
+        ("xyz/abc 10/5 mg", "abc 5 mg / xyz 10 mg", False),
+        ("abc 0,5 g for 3 days", "abc 500 mg", False),
+        ("rash for 3 days", "rash for 2 days", False),
+        ("abc 5", "abc 5 mg", False),
+        ("type 14 disease", "disease type XIV", False),
+    ],
+)
+def test_numbers_units_and_signs(text, term, opposite):
+    assert ("opposite" in flags_of(text, term)) is opposite
+
+
+def test_an_example_vouches_for_no_outcome_and_no_status():
+    assert flags_of("died of flu", "died of flu", "example", "flu") == ("left_out:died",)
+    assert flags_of("possible flu", "possible flu", "example", "flu") == ("uncertain",)
 
 
 def test_an_example_vouches_for_a_lack_but_not_for_a_denial_or_a_list(bert):
     examples = [("no energy", "A"), ("no fever", "B"), ("denies fever", "B"), ("fever and cough", "B")]
     normalizer = Normalizer.build(ontology_of(A="asthenia", B="fever", C="cough"), examples, model=bert)
     results = normalizer.normalize([*(text for text, _ in examples), "cough fever"])
-    assert [result.flags for result in results] == [(), *[("negation",)] * 2, *[("several_findings",)] * 2]
+    assert [result.flags[:1] for result in results] == [(), *[("negation",)] * 2, *[("several_findings",)] * 2]
 
 
 def test_a_rival_counts_even_if_its_source_is_not_searched(bert):

@@ -120,10 +120,11 @@ def test_calibrate_follows_the_sample_and_writes_only_the_ranker(run, saved, ont
     assert evaluate(run, "index", test)["calibration"]["error"] > 0.2
     assert "600 coded texts" in run("calibrate", "--index", "index", write_rows("sample.csv", sample)).stderr
     scores = evaluate(run, "index", test)
-    assert (scores["calibration"]["error"] < 0.08, scores["auto"]["n"]) == (True, 0)
+    assert scores["calibration"]["error"] < 0.08
+    assert scores["auto"]["n"] <= scores["overall"]["n"] - scores["new_text"]["n"]
     after = json.loads(Path("index/manifest.json").read_text())["parts"]
     assert [name for name in after if after[name] != before[name]] == ["ranker"]
-    assert "nothing is auto" in run("normalize", "--index", "index", "a").stderr
+    assert "only exact matches are auto" in run("normalize", "--index", "index", "a").stderr
 
 
 def test_calibrate_refuses_what_would_flatter_the_index(saved, ontology):
@@ -132,7 +133,7 @@ def test_calibrate_refuses_what_would_flatter_the_index(saved, ontology):
         normalizer.calibrate(examples)
     with pytest.raises(RetrieverError, match="has 30 usable texts"):
         normalizer.calibrate(examples[:500] + noisy_rows(ontology, 30, seed=4))
-    with pytest.raises(RetrieverError, match="94% of the sample's rows are examples"):
+    with pytest.raises(RetrieverError, match="96% of the sample's rows are examples"):
         normalizer.calibrate([row[:2] for row in examples[:300] + noisy_rows(ontology, 20, seed=4)])
 
 

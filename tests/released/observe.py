@@ -107,7 +107,9 @@ def command_facts(command, path, parent=None):
     for name, parameter in names:
         traits = {key: parameter.get(key) for key in ("default", "nargs", "multiple", "is_flag", "envvar")}
         traits |= {key: parameter["type"].get(key) for key in ("param_type", "min", "max")}
-        yield f"{path} {name}: {', '.join(f'{k}={v}' for k, v in traits.items() if v is not None and v is not False)}"
+        # An option that may be repeated can still be given once.
+        for own in (traits, traits | {"multiple": False}):
+            yield f"{path} {name}: {', '.join(f'{k}={v}' for k, v in own.items() if v is not None and v is not False)}"
         yield from (f"{path} {name} takes {choice}" for choice in parameter["type"].get("choices", ()))
     if isinstance(command, click.Group):
         for name in command.list_commands(context):

@@ -1,6 +1,7 @@
 """Today's code opens what each release stored, gives the same answers, and keeps its interface. See pin.py."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -33,6 +34,11 @@ def leaves(value, path=""):
 def test_what_a_release_stored_gives_the_same_answers(release, name):
     then = leaves(json.loads((release / f"{name}.json").read_bytes()))
     now = leaves(json.loads(json.dumps(OBSERVERS[name]())))
+    # The release coded texts with words that their answer leaves out. That is flagged now, and so not `auto`.
+    corrected = {path.rpartition("/flags/")[0] for path, value in now.items() if str(value).startswith("left_out:")}
+    then = {
+        path: value for path, value in then.items() if re.sub("/(decision|flags/length)$", "", path) not in corrected
+    }
     # A field that was added since is not compared.
     assert {path: now.get(path, "(missing)") for path in then} == pytest.approx(then, abs=TOLERANCES.get(name, 2e-4))
 

@@ -1,5 +1,6 @@
 """Decide: make each text's result, and say whether it is `auto`, `review` or `no_match`. No other code says `auto`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from retriever.engine.stages.flag import Flags
 from retriever.engine.stages.score import MOST_SCORE, Scored
 from retriever.index.index import Index
 from retriever.index.search import Hit
-from retriever.ranking.candidates import Readings
+from retriever.ranking.candidates import Readings, TextReading
 
 # A text fits nothing when all its candidates are wrong with this probability, and the first is no more than a guess.
 _ALL_WRONG = 0.8
@@ -28,9 +29,9 @@ def decide(
     flags: Sequence[Flags],
     threshold: float | None,
 ) -> list[Result]:
-    """The results, with their `text` still empty. With no `threshold`, only an exact term or example can be `auto`."""
+    """The results, with their `text` still empty. With no finite `threshold`, only exact matches are `auto`."""
     results = []
-    for text, vector, each, confidence, own in zip(readings.given, vectors, scored, confidences, flags, strict=True):
+    for text, vector, each, confidence, own in zip(readings.each, vectors, scored, confidences, flags, strict=True):
         if not each.hits:
             results.append(Result(text="", matched_text=each.written, flags=own))
             continue
@@ -59,15 +60,17 @@ def with_flags(result: Result, *flags: str) -> Result:
     return replace(result, flags=tuple(dict.fromkeys((*flags, *result.flags))), decision=decision)
 
 
-def _decision(text: str, scored: Scored, confidence: float | None, flags: Flags, threshold: float | None) -> str:
+def _decision(
+    text: TextReading, scored: Scored, confidence: float | None, flags: Flags, threshold: float | None
+) -> str:
     if confidence is None:
         return "review"
-    exact = [entry for entry in scored.hits[0].entries.values() if entry.folded == text]
+    exact = [entry for entry in text.exact.values() if entry.concept_id == scored.hits[0].concept_id]
     least = _HOPELESS if scored.best_cosine >= _NEAR else _GUESS
     if scored.all_wrong >= _ALL_WRONG and confidence < least and not exact and not scored.misspelt:
         return "no_match"
     vouched = any(entry.scope == "exact" and entry.source != "lexicon" for entry in exact)
-    sure = vouched if threshold is None else confidence >= threshold
+    sure = vouched if threshold is None or threshold == math.inf else confidence >= threshold
     return "auto" if sure and not flags else "review"
 
 

@@ -1,17 +1,22 @@
 """Flag: name each reason why an answer must not be coded without a look. docs/confidence.md lists the flags."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from retriever.encoders.encoder import TextEncoder
 from retriever.engine.details import terminology_flags
 from retriever.engine.stages.score import Scored
 from retriever.heads.scorer import Scorer
+from retriever.index.entries import Entry
 from retriever.index.index import Index
+from retriever.index.search import Hit
 from retriever.language.composites import halves
+from retriever.language.context_values import compare_context
 from retriever.language.folding import fold
-from retriever.ranking.candidates import Readings
-from retriever.ranking.flags import Match, flags_of
+from retriever.language.words import symbol_of
+from retriever.ontology.concept import Concept
+from retriever.ranking.candidates import Readings, TextReading
+from retriever.ranking.flags import Match, entry_flags, is_phrase, wording_flags
 
 NOT_A_CONCEPT = "not_a_concept"
 
@@ -27,16 +32,15 @@ def flag(readings: Readings, scored: Sequence[Scored], encoder: TextEncoder, hea
 def _of_texts(
     readings: Readings, scored: Sequence[Scored], encoder: TextEncoder, head: Scorer | None
 ) -> Iterator[Flags]:
-    facts = readings.texts, readings.is_code, readings.ambiguous, _barred(readings)
-    for each, text, is_code, ambiguous, barred in zip(scored, *facts, strict=True):
+    for each, own, barred in zip(scored, readings.each, _barred(readings), strict=True):
         # What the encoder cannot read does not matter if the answer has the very text.
-        inexact = not is_code and text != (each.hits[0].entry.folded if each.hits else fold(each.written))
+        inexact = not own.is_code and own.text != (each.hits[0].entry.folded if each.hits else fold(each.written))
         raised = {
-            "code": is_code,
-            "unknown_characters": inexact and not (text.isascii() or encoder.can_read(text)),
-            "truncated": inexact and (encoder.cuts(text) or bool(head and head.cuts(text))),
+            "code": own.is_code,
+            "unknown_characters": inexact and not (own.text.isascii() or encoder.can_read(own.text)),
+            "truncated": inexact and (encoder.cuts(own.text) or bool(head and head.cuts(own.text))),
             "outside_restriction": barred,
-            "ambiguous_abbreviation": ambiguous,
+            "ambiguous_abbreviation": own.ambiguous,
         }
         yield tuple(name for name, holds in raised.items() if holds)
 
@@ -45,20 +49,44 @@ def _of_answers(readings: Readings, scored: Sequence[Scored], head: Scorer | Non
     view, index = readings.view, readings.view.index
     # A rival counts even if its source is not searched.
     namesakes = view.of_all_sources().entries([each.hits[0].entry.folded if each.hits else "" for each in scored])
-    facts = readings.given, readings.texts, readings.capitals.tolist(), namesakes, _are_two_terms(index, readings.texts)
-    for each, given, text, capitals, same, two_terms in zip(scored, *facts, strict=True):
+    facts = scored, readings.each, namesakes, _are_two_terms(index, readings.texts)
+    for at, (each, own, same, two_terms) in enumerate(zip(*facts, strict=True)):
         if not each.hits:
             yield (NOT_A_CONCEPT,)
             continue
-        best = each.hits[0]
-        concept, case_differs = index.catalog.concept(best.concept_id), index.traits.abbreviations[best.row] > capitals
-        match = Match(text, concept, best.entry, same.values(), bool(case_differs), two_terms)
-        flags = flags_of(match)
-        if given != text and "negation" not in flags and "negation" in flags_of(replace(match, text=given)):
-            flags = "negation", *flags  # "-ve" denies, though its sense, "negative", may not.
+        best, concept = each.hits[0], index.catalog.concept(each.hits[0].concept_id)
+        flags: list[str] = []
+        exact = [entry for entry in own.exact.values() if entry.concept_id == concept.id]
+        if not (own.verbatim and any(entry.is_term or is_phrase(entry) for entry in exact)):
+            knows = partial(view.knows, at, int(index.traits.concepts[best.row]))
+            flags += wording_flags(Match(own.language, concept, best.entry, knows, two_terms), view.reader)
+        if own.context and compare_context(own.context, _in_context(own, exact) or fold(concept.name))[1]:
+            flags.append("other_context")
+        flags += () if own.is_code else _case_flags(index, own, best, concept, exact)
+        # A symbol's case has settled which terms it is.
+        rivals = {row: entry for row, entry in same.items() if not (exact and own.symbol and entry.is_term)}
+        flags += entry_flags(best.entry, (rivals | own.exact if exact else rivals).values())
         # A head gives concepts with one name the same score, which `shared_name` says already.
         tie = ("tie",) if each.tied and not (head and "shared_name" in flags) else ()
         yield *flags, *tie, *terminology_flags(index, concept, best)
+
+
+def _in_context(own: TextReading, exact: Collection[Entry]) -> str:
+    """The text with its context, if an example codes just that to the answer."""
+    return next((entry.folded for entry in exact if entry.folded == own.given), "")
+
+
+def _case_flags(index: Index, own: TextReading, best: Hit, concept: Concept, exact: Collection[Entry]) -> Flags:
+    """Whether the matched entry is an abbreviation or a symbol, and the text is not written in its case."""
+    abbreviation, entry = bool(index.traits.abbreviations[best.row]), best.entry.text
+    if abbreviation and not own.capitals and not any(other.votes for other in exact):
+        return ("abbreviation",)
+    caseless = entry.isupper() and len(entry) > 1 and not abbreviation  # The index is all in capitals.
+    spellings = [other.text for other in exact if other.source != "lexicon"]
+    if caseless or not spellings or own.symbol in map(symbol_of, spellings):
+        return ()
+    others = (synonym.text for synonym in concept.synonyms if fold(synonym.text) == own.text)
+    return () if own.symbol in map(symbol_of, others) else ("other_case",)
 
 
 def _barred(readings: Readings) -> list[bool]:
@@ -66,8 +94,10 @@ def _barred(readings: Readings) -> list[bool]:
     index, permitted = readings.view.index, readings.view.permitted
     if permitted is None:
         return [False] * len(readings.texts)
-    found = index.entries_with_texts(readings.texts, index.allowed())
-    return [bool(found[text]) and not permitted[list(found[text])].any() for text in readings.texts]
+    texts = [(own.given, own.text) for own in readings.each]
+    found = index.entries_with_texts([text for pair in texts for text in pair], index.allowed())
+    rows = ([*found[given], *found[text]] for given, text in texts)
+    return [bool(own) and not permitted[own].any() for own in rows]
 
 
 def _are_two_terms(index: Index, texts: Sequence[str]) -> list[bool]:

@@ -11,6 +11,7 @@ from retriever.index.exact import Rows
 from retriever.index.index import Allowed, Index, within
 from retriever.index.search import ROUNDING
 from retriever.index.segment import Segment
+from retriever.index.spelling import Spelling
 from retriever.index.view import View
 from retriever.ranking.candidates import CANDIDATES, Candidates, Readings, Similarities
 
@@ -18,26 +19,27 @@ from retriever.ranking.candidates import CANDIDATES, Candidates, Readings, Simil
 _NEAREST = 24
 _SPELLED_ALIKE = 8
 _MEANT_ALIKE = 10
+_IN_CONTEXT = 5
 _SAME_TEXT = 12
 # These many terms are candidates however many examples are nearer, and so are the entries spelled most alike.
 _SURE_TERMS = 6
 _SURE_SPELLINGS = 4
+_SUITS_TEXT = 0.5  # An entry that was found with the context must have this share of the best likeness without it.
 _LEXICAL_SHARE = 0.3
 _MEANING_SHARE = 0.5
 
 
 def retrieve(readings: Readings, vectors: Vectors) -> Candidates:
     """Each text's candidate concepts, with the entries that were found for them and how similar each is."""
-    index, same = readings.view.index, _same_text(readings)
-    found = np.sort(
-        np.hstack([same, _nearest_rows(readings.view, vectors), _spelled_alike(readings), _meant_alike(readings)]),
-        axis=1,
-    )
+    index, same, suited = readings.view.index, _same_text(readings), _spelled_with_context(readings)
+    searched = _nearest_rows(readings.view, vectors), _spelled_alike(readings), _meant_alike(readings)
+    found = np.sort(np.hstack([same, suited, *searched]), axis=1)
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
     found[readings.view.votes(found) <= 0] = -1
-    exact = (found[:, :, None] == same[:, None, :]).any(axis=2) & (found >= 0)
+    exact, suits = ((found[:, :, None] == rows[:, None, :]).any(axis=2) & (found >= 0) for rows in (same, suited))
     dense, lexical, meaning = _similarities(readings, vectors, found)
-    concepts, slots = _candidates(index, found, _merit(dense, lexical, meaning, exact), lexical, exact)
+    suits &= lexical >= _SUITS_TEXT * lexical.max(axis=1, keepdims=True)
+    concepts, slots = _candidates(index, found, _merit(dense, lexical, meaning, exact), lexical, exact | suits)
 
     # Every candidate is compared by its name too.
     names = np.where(concepts >= 0, index.names[concepts], -1)
@@ -60,7 +62,7 @@ def retrieve(readings: Readings, vectors: Vectors) -> Candidates:
 
 def _same_text(readings: Readings) -> Rows:
     rows = np.full((len(readings.texts), _SAME_TEXT), -1)
-    for at, entries in enumerate(readings.exact):
+    for at, entries in enumerate(own.exact for own in readings.each):
         best = sorted(entries, key=lambda row: (-entries[row].votes, entries[row].authority))[:_SAME_TEXT]
         rows[at, : len(best)] = best
     return rows
@@ -76,6 +78,18 @@ def _spelled_alike(readings: Readings) -> Rows:
     return _in_each_segment(readings.view, lambda segment, allowed: segment.spelled_alike(grams, size, allowed))
 
 
+def _spelled_with_context(readings: Readings) -> Rows:
+    """The entries spelled most like a text with its context, which the many without it might crowd out."""
+    if not any(own.context for own in readings.each):
+        return np.empty((len(readings.each), 0), dtype=np.int64)
+    texts = [
+        " ".join([own.text, *(value.wordings[0] for value in own.context)]) if own.context else ""
+        for own in readings.each
+    ]
+    grams = Spelling.of(texts, readings.view.index.weights).grams
+    return _in_each_segment(readings.view, lambda segment, allowed: segment.spelled_alike(grams, _IN_CONTEXT, allowed))
+
+
 def _meant_alike(readings: Readings) -> Rows:
     if (meanings := readings.meanings) is None:
         return np.empty((len(readings.texts), 0), dtype=np.int64)
@@ -85,8 +99,12 @@ def _meant_alike(readings: Readings) -> Rows:
 
 
 def _in_each_segment(view: View, search: Callable[[Segment, Allowed], Rows]) -> Rows:
-    """Terms, examples and phrases are searched apart, so that a rare concept's name is not crowded out."""
-    found = [(start, search(segment, within(view.allowed, start, segment))) for start, segment in view.index.spans()]
+    """Terms, examples and phrases are searched apart, so that a rare concept's name is not crowded out.
+
+    The lexicon's abbreviations match only exactly, since "n/a" is no slip for "h/a".
+    """
+    spans = (span for name, span in zip(view.index.segments, view.index.spans(), strict=True) if name != "shorthand")
+    found = [(start, search(segment, within(view.allowed, start, segment))) for start, segment in spans]
     return np.hstack([np.where(rows < 0, -1, rows + start) for start, rows in found])
 
 
@@ -126,9 +144,9 @@ def _merit(dense: Similarities, lexical: Similarities, meaning: Similarities, ex
 
 
 def _candidates(
-    index: Index, rows: Rows, merit: Similarities, lexical: Similarities, exact: NDArray[np.bool_]
+    index: Index, rows: Rows, merit: Similarities, lexical: Similarities, wanted: NDArray[np.bool_]
 ) -> tuple[Rows, Rows]:
-    """Each query's candidates, and for each of its rows the place of its concept among them."""
+    """Each query's candidates, and for each of its rows the place of its concept among them. `wanted` rows go first."""
 
     def among_best(scores: Similarities, eligible: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
         cut = np.sort(np.where(eligible, scores, -np.inf), axis=1)[:, -count, None]
@@ -137,7 +155,7 @@ def _candidates(
 
     used = rows >= 0
     terms = used & (rows < len(index.segments["terms"]))
-    sure = exact | among_best(merit, terms, _SURE_TERMS) | among_best(lexical, used & (lexical > 0), _SURE_SPELLINGS)
+    sure = wanted | among_best(merit, terms, _SURE_TERMS) | among_best(lexical, used & (lexical > 0), _SURE_SPELLINGS)
     order = np.argsort(np.where(used, -merit - 4 * sure, np.inf), axis=1, kind="stable")
     owners = np.take_along_axis(np.where(used, index.traits.concepts[rows], -1), order, axis=1)
     first = (owners[:, :, None] == owners[:, None, :]).argmax(axis=2)

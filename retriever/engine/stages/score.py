@@ -54,11 +54,11 @@ def score_by_probabilities(readings: Readings, features: Features, probabilities
     entries = readings.view.index.entries(np.unique(rows).tolist())
     hits = (
         [
-            Hit(entries[row].concept_id, score, {row: entries[row]} | _of_concept(entries[row].concept_id, exact))
+            Hit(entries[row].concept_id, score, {row: entries[row]} | _of_concept(entries[row].concept_id, own.exact))
             for row, score in zip(own_rows, own_scores, strict=True)
             if row >= 0
         ]
-        for own_rows, own_scores, exact in zip(rows.tolist(), scores.tolist(), readings.exact, strict=True)
+        for own_rows, own_scores, own in zip(rows.tolist(), scores.tolist(), readings.each, strict=True)
     )
     values, first = features.values, (np.arange(len(order)), order[:, 0])
     facts = (
@@ -78,12 +78,12 @@ def score_by_head(head: Scorer, readings: Readings, vectors: Vectors, top_k: int
     index, scored = readings.view.index, []
     guessed = head.guess(readings.texts, vectors, max(top_k, 2))
     names = index.entries({int(index.names[concept]) for guesses in guessed for concept in guesses.concepts})
-    for guesses, exact in zip(guessed, readings.exact, strict=True):
+    for guesses, own in zip(guessed, readings.each, strict=True):
         hits = []
         for row, chance in zip(index.names[list(guesses.concepts)].tolist(), guesses.chances, strict=True):
             name = names[row]
             hits.append(
-                Hit(name.concept_id, min(chance, MOST_SCORE), _of_concept(name.concept_id, exact) | {row: name})
+                Hit(name.concept_id, min(chance, MOST_SCORE), _of_concept(name.concept_id, own.exact) | {row: name})
             )
         scored.append(Scored(hits[:top_k], guesses.other, tied=len(hits) > 1 and hits[0].score == hits[1].score))
     return scored

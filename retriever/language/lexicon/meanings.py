@@ -4,11 +4,11 @@ An index stores the meanings of its entries, so a change to these rules needs a 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from retriever.language.folding import fold
-from retriever.language.polarity import COUNTERS
+from retriever.language.quantities import COUNTERS
 from retriever.language.words import words_of
 
 _STOP_WORD = re.compile(
@@ -65,10 +65,12 @@ class Thesaurus:
         self._of_word = lru_cache(maxsize=2**16)(self._read_word)
 
     def meaning(self, folded: str) -> Meaning:
-        """The meanings in a folded text. An expression such as "thigh bone" goes before its single words."""
-        words = words_of(_POSSESSIVE.sub("", folded))
+        """The meanings in a folded text."""
+        return frozenset().union(*(found for _, found in self.spans(words_of(_POSSESSIVE.sub("", folded)))))
+
+    def spans(self, words: Sequence[str]) -> Iterator[tuple[range, Meaning]]:
+        """The places of each word that means something, or of an expression such as "thigh bone", and its meanings."""
         read = [self._of_word(word) for word in words]
-        found: set[str] = set()
         at = 0
         while at < len(words):
             size, meanings = 1, read[at][1]
@@ -77,16 +79,16 @@ class Thesaurus:
                     size, meanings = length, (expression,)
             if size == 1 and len(words[at]) == 1 and at and (at + 1 == len(words) or words[at - 1].endswith(COUNTERS)):
                 meanings = meanings or (words[at],)  # The "a" of "hepatitis a" is no article.
-            found.update(meanings)
+            if meanings:
+                # "Pinkie toe" means "fifth toe", and so has something in common with any toe.
+                parts = (self._of_word(word)[1] for name in meanings if " " in name for word in words_of(name))
+                yield range(at, at + size), frozenset(meanings).union(*parts)
             at += size
-        # "Pinkie toe" means "fifth toe", and so has something in common with any toe.
-        parts = (part for name in found if " " in name for word in words_of(name) for part in self._of_word(word)[1])
-        return frozenset([*found, *parts])
 
     def _read_word(self, word: str) -> tuple[str, tuple[str, ...]]:
         """A word's stem, and its meanings."""
         stem = stem_of(word)
-        if _STOP_WORD.fullmatch(word):
+        if _STOP_WORD.fullmatch(word) or not word[-1].isalnum():
             return stem, ()
         if known := self._known(word):
             return stem, (known,)

@@ -1,0 +1,61 @@
+"""What the words of an index's entries say: each concept's meanings, and whether the concepts are substances."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retriever.index.catalog import Catalog
+from retriever.index.exact import Rows
+from retriever.language.medications import are_substances
+from retriever.language.reading import Reader
+
+_NAMES_SAMPLED = 200
+_CONCEPTS_KEPT = 2000
+
+
+class Vocabulary:
+    """Reads entries when they are first asked for, so an index of any age has it. Threads may share it.
+
+    `owners` has for each segment the concepts of its entries, which are in order. `names` are the rows of the names.
+    """
+
+    def __init__(self, catalogs: Sequence[Catalog], owners: Sequence[NDArray[np.int32]], names: Rows) -> None:
+        self._catalogs, self._owners, self._names = catalogs, owners, names
+        self._meanings: dict[tuple[int, Reader], Mapping[str, Sequence[int]]] = {}
+
+    def meanings_of(self, concept: int, reader: Reader) -> Mapping[str, Sequence[int]]:
+        """Each meaning in a concept's entries, with their rows. Loose synonyms may say more, and are left out."""
+        if (known := self._meanings.get((concept, reader))) is not None:
+            return known
+        rows, found = self._rows_of(concept), defaultdict(list)
+        for row, entry in (pair for catalog in self._catalogs for pair in catalog.entries(rows).items()):
+            for meaning in reader.read(entry.text).meanings if entry.scope == "exact" else ():
+                found[meaning].append(row)
+        if len(self._meanings) >= _CONCEPTS_KEPT:
+            self._meanings.clear()
+        self._meanings[concept, reader] = found
+        return found
+
+    def lists_substances(self, permitted: NDArray[np.bool_] | None) -> bool:
+        """Whether the concepts of the permitted rows, or all, are active substances, by a sample of their names."""
+        return self._all_substances if permitted is None else self._substances(self._names[permitted[self._names]])
+
+    @cached_property
+    def _all_substances(self) -> bool:
+        return self._substances(self._names)
+
+    def _substances(self, names: Rows) -> bool:
+        sample = names[:: 1 + len(names) // _NAMES_SAMPLED].tolist()
+        return are_substances(list(self._catalogs[0].texts(sample).values()))
+
+    def _rows_of(self, concept: int) -> list[int]:
+        rows: list[int] = []
+        start = 0
+        for owners in self._owners:
+            first, last = np.searchsorted(owners, np.array([concept, concept + 1], dtype=owners.dtype)).tolist()
+            rows += range(start + first, start + last)
+            start += len(owners)
+        return rows

@@ -1,0 +1,65 @@
+"""The lists of English words in `data/`, and a way to find their expressions among a text's tokens."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from retriever.language.notation import tokens_of
+
+T = TypeVar("T")
+
+
+class Found(NamedTuple, Generic[T]):
+    """An expression in a text: its first token, the one after its last, and all that the list says of it."""
+
+    start: int
+    end: int
+    values: Sequence[T]
+
+
+class WordList(Generic[T]):
+    """Expressions, each with a value. "^" before one or "$" after it means that no word may stand on that side.
+
+    >>> words = WordList([("no", "ahead"), (": no $", "behind")])
+    >>> [found.values for text in ("fever: no", "plan: no fever") for found in words.find(tokens_of(text))]
+    [['behind'], ['ahead']]
+    """
+
+    def __init__(self, items: Iterable[tuple[str, T]]) -> None:
+        values: dict[tuple[tuple[str, ...], bool, bool], list[T]] = defaultdict(list)
+        for text, value in items:
+            tokens = [text] if text.isalpha() else tokens_of(text.strip("^$ "))
+            values[tuple(tokens), text.startswith("^"), text.endswith("$")].append(value)
+        self._by_first: dict[str, list[tuple[list[str], bool, bool, list[T]]]] = defaultdict(list)
+        for key in sorted(values, key=lambda key: (len(key[0]), key[1] + key[2]), reverse=True):
+            self._by_first[key[0][0]].append((list(key[0]), key[1], key[2], values[key]))
+
+    def find(self, tokens: list[str]) -> Iterator[Found[T]]:
+        """The expressions among the tokens, from left to right. Of those that start together, the longest holds."""
+        free = 0
+        for at, token in enumerate(tokens):
+            for words, opens, closes, values in self._by_first.get(token, ()) if at >= free else ():
+                end = at + len(words)
+                beside = tokens[max(at - opens, 0) : at] + tokens[end : end + closes]
+                if tokens[at:end] == words and not any(other[0].isalnum() for other in beside):
+                    yield Found(at, free := end, values)
+                    break
+
+    def by_place(self, tokens: list[str]) -> dict[int, T]:
+        """The first value of each token that is part of an expression."""
+        return {at: values[0] for start, end, values in self.find(tokens) for at in range(start, end)}
+
+
+def rows_of(name: str) -> list[dict[str, str]]:
+    """The rows of one of the tables in `data/`."""
+    with (Path(__file__).with_name("data") / f"{name}.tsv").open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+@cache
+def kinds_of_words(name: str) -> WordList[str]:
+    """A table with the columns `kind` and `words`, as a list that gives each expression's kind."""
+    return WordList((item, row["kind"]) for row in rows_of(name) for item in row["words"].split("|"))
