@@ -19,6 +19,12 @@ from retriever.service.session import ReviewSession, SavedIndex
 CHROMIUM = os.environ.get("CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+# These halve the processor time that Chromium takes.
+CHROMIUM_OPTIONS = [
+    *("--disable-gpu", "--disable-quic", "--disable-software-rasterizer", "--in-process-gpu"),
+    "--disable-features=RenderDocument,BackForwardCache,SpareRendererForSitePerProcess,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+]
 
 expect.set_options(timeout=30_000)
 

@@ -2,7 +2,7 @@ import logging
 from contextlib import ExitStack
 
 import pytest
-from browsing import CHROMIUM, ServiceInThread
+from browsing import CHROMIUM, CHROMIUM_OPTIONS, ServiceInThread
 from playwright.sync_api import sync_playwright
 from releases import ATHENA, write_files
 from serving import RELEASE, Service
@@ -53,28 +53,39 @@ def start(run, meddra_index, caplog):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def window():
+    """One browser window, whose tabs serve every test, since opening them costs more than most tests do."""
     if CHROMIUM is None:
         pytest.skip("needs Chromium on the PATH, or its path in CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_OPTIONS)
+        yield browser.new_context(locale="en-GB", timezone_id="Asia/Kathmandu")
 
 
 @pytest.fixture
-def visit(browser):
-    """Open a service's page in a new tab of one browser window, under a reviewer's name."""
-    faults = []
+def visit(window, start):
+    """Open a service's page in a tab of its own, under a reviewer's name. The tabs are left before the services end."""
+    faults, used = [], []
+    watchers = {
+        "pageerror": lambda error: faults.append(error),  # noqa: PLW0108 (Playwright cannot wrap a built-in)
+        "dialog": lambda dialog: faults.append(dialog.message),
+        "request": lambda request: "//127.0.0.1:" in request.url or faults.append(request.url),
+    }
 
     def open_tab(service, reviewer="A"):
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
-        if reviewer:
-            page.add_init_script(f"sessionStorage.reviewer ??= '{reviewer}'")
+        used.append(page := window.pages[len(used)] if len(used) < len(window.pages) else window.new_page())
+        for event, watcher in watchers.items():
+            page.on(event, watcher)
         page.goto(service.url)
+        page.evaluate("name => sessionStorage.reviewer = name", reviewer)
         return page
 
-    with browser.new_context(locale="en-GB", timezone_id="Asia/Kathmandu") as context:
-        yield open_tab
+    yield open_tab
+    for page in used:
+        page.unroute_all(behavior="ignoreErrors")
+        page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        page.goto("about:blank")
+        page.set_viewport_size({"width": 1280, "height": 720})
+        for event, watcher in watchers.items():
+            page.remove_listener(event, watcher)
     assert faults == []

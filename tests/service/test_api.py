@@ -40,8 +40,8 @@ def test_32_clients_get_the_command_lines_answers(serve, run, meddra_index):
     assert "OBB" not in service.said
 
 
-def test_bad_requests_get_their_cause_and_other_origins_nothing(serve):
-    service, as_json = serve(), {"Content-Type": "application/json"}
+def test_bad_requests_get_their_cause_and_other_origins_nothing(start):
+    service, as_json = start(), {"Content-Type": "application/json"}
     for path, body, headers, status, cause in (
         ("/normalize", {"texts": "rash"}, {}, 422, "texts: Input should be a valid list"),
         ("/normalize", {"texts": ["a"], "topk": 2}, {}, 422, "topk"),
@@ -111,8 +111,8 @@ def test_requests_that_wait_share_a_batch_and_a_long_one_lets_others_through():
     batcher.close()
 
 
-def test_source_codes_are_reviewed_one_by_one_with_the_files_own_counts(serve):
-    service = serve()
+def test_source_codes_are_reviewed_one_by_one_with_the_files_own_counts(start):
+    service = start()
     data = b'sourceCode,sourceName,sourceFrequency\nA,zzz,"1,200"\nB,zzz,3\nA,ZZZ,1\n,,9\nC,rash,5.0\n'
     home = service.upload(data)
     items = service.call(f"{home}/items?show=all")

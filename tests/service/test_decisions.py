@@ -18,8 +18,8 @@ def table(run, *arguments):
     return list(csv.DictReader(io.StringIO(run(*arguments).stdout), delimiter="\t"))
 
 
-def test_the_next_query_uses_a_decision_and_forgets_it_when_undone(serve):
-    service = serve()
+def test_the_next_query_uses_a_decision_and_forgets_it_when_undone(start):
+    service = start()
     before = [service.answer(text) for text in ("zzyzx feeling", "zzyzx feelings", "rash")]
     first = service.decide("Zzyzx feeling", {"concept_id": "1001", "llt_code": "2003"})
     same, near = service.answer("zzyzx FEELING"), service.answer("zzyzx feelings")
@@ -114,8 +114,8 @@ def test_a_newer_log_and_another_database_are_refused_and_left_alone(run, meddra
     assert "does not exist" in run("decisions", "none.db", status=2).stderr
 
 
-def test_what_the_log_speaks_against_is_not_auto(serve):
-    service = serve()
+def test_what_the_log_speaks_against_is_not_auto(start):
+    service = start()
     wobbly, rash = service.decide("wobbly", "1002"), service.decide("rash", "1002", reviewer="B")
     service.decide("headache", decision="uncodable", source_code="X")
     service.decide("", "1001", source_code="Y")
@@ -128,10 +128,10 @@ def test_what_the_log_speaks_against_is_not_auto(serve):
     assert service.call(f"{home}/items/1")["decision"]["reviewer"] == "B"
 
 
-def test_a_concept_beside_a_compound_name_costs_none_of_its_targets(serve, run, index):
+def test_a_concept_beside_a_compound_name_costs_none_of_its_targets(start, run, index):
     run("build-index", write_files("athena", ATHENA), "--model", index, "-o", "omop")
     both, valued = {"concept_id": "2", "maps_to": "1|2"}, {"concept_id": "3", "maps_to": "3", "maps_to_value": "1"}
-    service = serve(index="omop")
+    service = start(index="omop")
     service.decide("a", both, "5", source_code="A")
     service.decide("b", "5", valued, source_code="B")
     service.decide("c", {"concept_id": "2", "maps_to": "2|5"}, status=400)

@@ -14,7 +14,7 @@ THREE = b"text,count\nhead one,3\nhead two,2\nhead three,1\n"
 
 def test_the_whole_flow(visit, start):
     service = start()
-    page = visit(service, reviewer=None)
+    page = visit(service, reviewer="")
     texts = (
         ["head thumps"] * 5
         + ["sick and spotty"] * 4
@@ -111,13 +111,12 @@ def test_no_key_acts_on_what_was_not_seen(visit, start):
     service, held = start(), []
     service.upload(THREE)
     page = visit(service)
-    page.clock.install()
     on(page, "head one")
-    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 5)
+    page.evaluate("() => { window.held = [], window.later = setTimeout, setTimeout = (...given) => held.push(given) }")
     press(page, "1", "Enter")
     expect(page.locator("#item[aria-busy=false] #text")).to_have_text("head two")
     press(page, "1", "Enter")  # Before a quarter of a second has passed.
-    page.clock.resume()
+    page.evaluate("() => { setTimeout = later, held.forEach((given) => setTimeout(...given)) }")
 
     on(page, "head two")
     page.route("**/items/2?*", lambda route: held.append(route))  # noqa: PLW0108 (Playwright cannot wrap a built-in)

@@ -59,7 +59,7 @@ def test_reviewers_skip_each_others_texts_and_overrule_only_on_purpose(visit, st
 def test_each_tab_keeps_its_reviewer_through_a_reload(visit, start):
     service = start()
     service.upload(TEXTS)
-    first, second = visit(service, None), visit(service, None)
+    first, second = visit(service, ""), visit(service, "")
     for page, name in ((first, "Ana"), (second, "Ben")):
         on(page, "head one")
         page.locator("#reviewer").click()
