@@ -42,7 +42,7 @@ class Trained(Normalizer):
     def _repr_html_(self) -> str:
         import pandas
 
-        table = pandas.DataFrame(self._stages(), columns=_STAGE_COLUMNS).to_html(index=False, na_rep="-")
+        table = pandas.DataFrame(self._stages(), columns=_STAGE_COLUMNS).to_html(index=False)
         return f"<p>{escape(self._title())}</p>{table}"
 
     def _title(self) -> str:
@@ -52,7 +52,7 @@ class Trained(Normalizer):
     def _stages(self) -> list[list[Any]]:
         def row(stage: Mapping[str, Any]) -> list[Any]:
             scores = [stage[key]["overall"] for key in ("start", "best") if stage[key]]
-            held_out = [scores[0]["n"], *(round(s["accuracy"], 3) for s in scores)] if scores else [0, None, None]
+            held_out = [scores[0]["n"], *(f"{s['accuracy']:.1%}" for s in scores)] if scores else [0, "-", "-"]
             return [stage["stage"], stage["steps"], stage["ending"], "yes" if stage["kept"] else "no", *held_out]
 
         return list(map(row, self._engine.bundle.stored.stages))

@@ -105,8 +105,8 @@ def _read(source: Any, layout: Layout) -> Iterator[_Prediction]:
 
 
 def _answers(predictions: Sequence[Example], tests: Sequence[Example]) -> list[str | None]:
-    """Find each test row's answer by its text and, if both sides have them, its document."""
-    by_document = all(any(example.document for example in side) for side in (predictions, tests))
+    """Find each test row's answer by its text and, if the predictions have the same documents, by those."""
+    by_document = {e.document.strip() for e in tests} <= {e.document.strip() for e in predictions}
 
     def key(example: Example) -> tuple[str, str]:
         return fold(split_context(without_guard(example.text))[0]), example.document.strip() if by_document else ""

@@ -107,7 +107,8 @@ class Evaluation:
             [row.example.text, row.example.document, *(None if cell is None else flatten(cell) for cell in cells)]
             for row, cells in zip(self._judged, answers, strict=True)
         ]
-        return pandas.DataFrame(rows, columns=["text", "document", *header], index=self._index)
+        frame = pandas.DataFrame(rows, columns=["text", "document", *header], index=self._index)
+        return frame.astype({"score": float, "confidence": float, "correct": "Int64", "gold_rank": "Int64"})
 
     def write_report(self, path: str | Path) -> None:
         """Write an HTML page of charts, which quotes some of the test texts."""
@@ -124,7 +125,7 @@ class Evaluation:
         return "\n".join([*_subset_lines(self._values), *self._notes()])
 
     def _repr_html_(self) -> str:
-        table = self.to_frame().to_html(float_format="{:.1%}".format, na_rep="-")
+        table = self.to_frame().to_html(float_format="{:.1%}".format, na_rep="-", index_names=False)
         return table + "<pre>{}</pre>".format(escape("\n".join(self._notes()).strip()))
 
     def _notes(self) -> list[str]:

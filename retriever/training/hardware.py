@@ -28,10 +28,11 @@ class Hardware:
         handlers = [DistributedDataParallelKwargs(find_unused_parameters=True)]
         if launched:  # The other processes wait while the first builds the index.
             handlers.append(InitProcessGroupKwargs("gloo" if kind == "cpu" else None, timeout=timedelta(hours=24)))
-        # Without cpu=True, the processes that torchrun starts on a CPU would each train alone.
+        # Without cpu=True, the processes that torchrun starts on a CPU would each train alone. A lone process
+        # leaves it off, since accelerate refuses it once an earlier run in that process has used a GPU.
         # Mixed precision is off here because only the encoder runs at low precision, never the loss.
         self.accelerator: Any = Accelerator(
-            cpu=kind == "cpu", device_placement=False, mixed_precision="no", kwargs_handlers=handlers
+            cpu=launched and kind == "cpu", device_placement=False, mixed_precision="no", kwargs_handlers=handlers
         )
         named = torch.device(kind, int(number)) if number else torch.device(kind)
         self.device = self.accelerator.device if launched and kind != "cpu" else named

@@ -48,6 +48,13 @@ def test_answers_are_matched_by_text_and_judged_as_ours(cross_eval):
     assert theirs["test_files"] == [str(Path("d/run_0/test.csv"))]
 
 
+@pytest.mark.parametrize(("documents", "accuracy"), [("acbde", 0.6), ("12345", 1)])
+def test_documents_tell_equal_texts_apart_if_they_are_the_test_files(cross_eval, documents, accuracy):
+    rows = "".join(f"{text},{label},{document}\n" for (text, label, _), document in zip(TEST, documents, strict=True))
+    _, theirs = full_rows(cross_eval(f"text,answer,doc_id\n{rows}", "--split=run_0", "--json"))
+    assert theirs["overall"]["accuracy"]["mean"] == accuracy
+
+
 def test_our_own_predictions_differ_from_ours_by_nothing(run, cross_eval, terms, index):
     run("build-index", terms, "--examples", "d/run_0/train.csv", "--model", index, "-o", "i")
     run("evaluate", "--index", "i", "d/run_0/test.csv", "--predictions", "own.csv")
