@@ -36,7 +36,7 @@ def pubtator_rows(text: Text) -> list[Row]:
                 "(ID, start, end, text, type and concept, separated by tabs). Is the file cut short or edited?"
             )
     report(text.name, "passed over %s of relations", relations)
-    defined = {document: definitions("\n".join(own)) for document, own in passages.items()}
+    defined = {document: definitions("\n\n".join(own)) for document, own in passages.items()}
     return [
         Row(number, (document, start, end, kind, mention, expanded(mention, defined[document]), _concepts(ids)))
         for number, (document, start, end, mention, kind, ids, *_) in mentions

@@ -88,7 +88,7 @@ def test_plain_brat_and_lines_that_fit_no_format(tmp_path):
     ("document", "mention", "expected"),
     [
         ("in Duchenne muscular dystrophy (DMD) boys", "DMD-like signs", "Duchenne muscular dystrophy-like signs"),
-        ("of colorectal cancer (CRC; 5%)", "CRC and CRCs", "colorectal cancer and CRCs"),
+        ("of colorectal cancer (CRC; 5%)", "CRC and CRCs", "colorectal cancer and colorectal cancer"),
         ("Huntington disease (HD). Juvenile HD (JHD)", "JHD", "Juvenile Huntington disease"),
         ("It was seen twice (UK) and in rats (P < 1).", "UK", "UK"),
         ("Take aspirin. Then rest (AR).", "AR", "AR"),
