@@ -150,7 +150,7 @@ class Normalizer:
             context: For each text, the values of other columns that help to choose its concept, as in
                 [{"fluid": "Urine"}, None].
             top_k: How many candidates each result lists.
-            sources: Search only some entries: any of "name", "synonym", "example" and "lexicon".
+            sources: Search only some entries: any of "name", "synonym", "example", "lexicon" and "approved".
             ranker: "learned", the default, or "cosine".
             precision: The share of `auto` answers that must be right.
             split_composites: Give a text such as "nausea and vomiting" a result for each finding, in `parts`.

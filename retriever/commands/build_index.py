@@ -1,6 +1,7 @@
 """`retriever build-index`"""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ from retriever.datasets.table import Layout, read_examples
 from retriever.encoders.stored import DTYPES
 from retriever.engine.building import BuildOptions, Inputs, build_in
 from retriever.engine.summary import contents_line
+from retriever.exchange.approved import ApprovedList, approved_terms
 from retriever.index.linking import LexiconChoice
 from retriever.io.store import check_target, read_manifest
 from retriever.ontology.ontology import read_ontology
@@ -22,6 +24,7 @@ logger = logging.getLogger(__name__)
 @click.argument("ontology")
 @options.output
 @options.examples
+@options.approved
 @options.lexicon
 @options.model
 @options.pooling
@@ -39,6 +42,7 @@ def command(
     ontology: str,
     output: Path,
     example_files: tuple[str, ...],
+    approved_files: tuple[str, ...],
     lexicon: LexiconChoice,
     model: str,
     pooling: str | None,
@@ -56,6 +60,9 @@ def command(
     """
     check_target(output, overwrite=overwrite)
     examples = read_examples(example_files, layout)
-    building = BuildOptions(model, pooling, dtype, search, device, lexicon)
-    build_in(output, Inputs.of(read_ontology(ontology, reader_options), examples, building), overwrite=overwrite)
+    lists = [ApprovedList.read(file, layout, beside_examples=bool(examples)) for file in approved_files]
+    concepts = read_ontology(ontology, reader_options)
+    approved = approved_terms(lists, concepts)
+    inputs = Inputs.of(concepts, examples, BuildOptions(model, pooling, dtype, search, device, lexicon))
+    build_in(output, replace(inputs, approved=approved), overwrite=overwrite)
     logger.info("Wrote %s: %s.", output, contents_line(read_manifest(output).about))

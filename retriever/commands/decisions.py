@@ -7,7 +7,7 @@ import click
 
 from retriever.commands import options
 from retriever.datasets.decision_log import DecisionLog
-from retriever.datasets.decisions import approved_table, decision_table
+from retriever.datasets.decisions import approved_in_log, decision_table
 from retriever.errors import RetrieverError
 from retriever.io.tables import plan_output, write_table
 
@@ -15,7 +15,7 @@ from retriever.io.tables import plan_output, write_table
 @click.command("decisions")
 @click.argument("log", type=click.Path(path_type=Path))
 @click.option("--history", is_flag=True, help="Every entry, with those that were changed or undone.")
-@click.option("--approved", is_flag=True, help="Only the approved terms: text, label and any context.")
+@click.option("--approved", is_flag=True, help="Only the approved terms, as a list that --approved reads.")
 @options.table_output
 @options.table_format
 @click.option("--import", "mappings", metavar="FILE", help="Add the approved rows of a Usagi or SSSOM file to the log.")
@@ -44,11 +44,7 @@ def command(
     if history and approved:
         raise click.UsageError("Give either --history or --approved.")
     destination = plan_output(output, format_, [log])
-    if approved:
-        with closing(DecisionLog(log)) as opened:
-            header, rows = approved_table(opened.standing())
-    else:
-        header, rows = decision_table(log, history=history)
+    header, rows = approved_in_log(log) if approved else decision_table(log, history=history)
     write_table(destination, header, (row.cells for row in rows))
 
 

@@ -46,6 +46,13 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 examples = click.option(
     "--examples", "example_files", multiple=True, metavar="FILE", help="A table of coded texts. May be repeated."
 )
+approved = click.option(
+    "--approved",
+    "approved_files",
+    multiple=True,
+    metavar="FILE",
+    help="A table of texts that are always coded to their concepts, or a decision log. May be repeated.",
+)
 lexicon = click.option(
     "--lexicon",
     multiple=True,
@@ -166,7 +173,7 @@ query = option_group(
         "--sources",
         metavar="LIST",
         callback=lambda _context, _parameter, value: sorted(check_sources(value)),
-        help="Search only some entries: any of name,synonym,example,lexicon.  [default: all]",
+        help="Search only some entries: any of name,synonym,example,lexicon,approved.  [default: all]",
     ),
     click.option(
         "--constrained/--unconstrained",

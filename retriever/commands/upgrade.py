@@ -10,8 +10,9 @@ from retriever.commands import ontology_options, options
 from retriever.datasets.table import Layout
 from retriever.engine.building import BuildOptions, Inputs, build
 from retriever.engine.engine import Engine
+from retriever.exchange.approved import ApprovedList
 from retriever.exchange.changes import Releases
-from retriever.exchange.coded import read_coded_file
+from retriever.exchange.coded import coded_file, read_coded_file
 from retriever.exchange.upgrade import upgrade
 from retriever.io.store import is_index
 from retriever.io.tables import plan_output, write_table
@@ -48,16 +49,20 @@ def command(
     layout: Layout,
     reader_options: ReaderOptions,
 ) -> None:
-    """Move a coded file to a new release.
+    """Move a coded file, or a list of approved terms, to a new release.
 
     Each row is marked unchanged, renamed, moved, replaced, or for review with fresh candidates. FILE stays as it is.
+    If FILE is an index folder, its approved terms are the rows.
     """
     if (release is None) == (index is None):
         raise click.UsageError("Name the new release once: as RELEASE or with --index.")
     index = Path(release) if release and is_index(Path(release)) else index
     inputs: list[str | Path] = [file, *filter(None, (release, old)), *options.index_files(index)]
     destination = plan_output(output, None, inputs) if output else None
-    coded = read_coded_file(file, layout)
+    if is_index(Path(file)):
+        coded, old = coded_file(ApprovedList.read(file, layout).table), old or file
+    else:
+        coded = read_coded_file(file, layout)
     opened = Engine.load(index, device=device) if index else None
     new = opened.ontology if opened else read_ontology(release or "", reader_options)
     if old:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from retriever.datasets.decision_log import Decision, DecisionLog, Key
 from retriever.datasets.example import Example
+from retriever.io.archives import Member
 from retriever.io.tables import Row
 from retriever.io.tables.headers import header_key
 from retriever.language.context import with_context
@@ -15,7 +16,13 @@ from retriever.runtime.messages import listed
 logger = logging.getLogger(__name__)
 
 SQLITE = b"SQLite format 3\0"
+APPROVED_CONTEXT = "context_"  # In a list of approved terms, what the header of a context column begins with.
 _TERMINOLOGY_COLUMNS = ("llt_code", "llt_name", "soc_code", "soc_name", "maps_to", "maps_to_value")
+
+
+def is_log(path: Path) -> bool:
+    """Tell whether a path is a database, as a decision log is."""
+    return path.is_file() and Member.of_file(path).read(len(SQLITE)) == SQLITE
 
 
 def joined(concepts: Iterable[Mapping[str, str]], column: str) -> str:
@@ -64,7 +71,7 @@ def context_columns(header: Sequence[str]) -> Sequence[str]:
 
 
 def approved_table(standing: Iterable[Decision]) -> tuple[tuple[str, ...], list[Row]]:
-    """Give the approved terms among decisions, with a row for each concept.
+    """Give the approved terms among decisions, as a list that `--approved` reads.
 
     Approved terms have no source codes, so of two approvals of a text under different codes the later one holds.
     """
@@ -77,7 +84,20 @@ def approved_table(standing: Iterable[Decision]) -> tuple[tuple[str, ...], list[
         approved[key] = decision
     if disputed:
         logger.warning("One text was approved in two ways, and the later holds: decisions %s.", listed(disputed))
-    return _with_context(("text", "label"), [(d, (d.text, label)) for d in approved.values() for label in labels_of(d)])
+    further = (
+        name for name in ("llt_code", "llt_name", "maps_to") if any(joined(d.concepts, name) for d in approved.values())
+    )
+    columns = ("concept_id", "concept_name", *further)
+    rows = [
+        (d, (d.text, *(joined(d.concepts, name) for name in columns), d.reviewer, d.time)) for d in approved.values()
+    ]
+    return _with_context(("text", *columns, "reviewer", "time"), rows, APPROVED_CONTEXT)
+
+
+def approved_in_log(path: Path) -> tuple[tuple[str, ...], list[Row]]:
+    """Give the `approved_table` of a log."""
+    with closing(DecisionLog(path)) as log:
+        return approved_table(log.standing())
 
 
 def _cells(entry: Decision, columns: Sequence[str], history: bool) -> tuple[str, ...]:
@@ -91,13 +111,13 @@ def _cells(entry: Decision, columns: Sequence[str], history: bool) -> tuple[str,
 
 
 def _with_context(
-    header: tuple[str, ...], rows: Sequence[tuple[Decision, tuple[str, ...]]]
+    header: tuple[str, ...], rows: Sequence[tuple[Decision, tuple[str, ...]]], prefix: str = ""
 ) -> tuple[tuple[str, ...], list[Row]]:
-    """Add a column for each name of the decisions' contexts. One that the header has gets the prefix "context_"."""
+    """Add a column for each name of the decisions' contexts. One that the header has always gets a prefix."""
     names = {header_key(name): name for entry, _ in rows for name in entry.context}
     taken = set(map(header_key, header))
     contexts = ({header_key(name): value for name, value in entry.context.items()} for entry, _ in rows)
-    return (*header, *(f"context_{name}" if key in taken else name for key, name in names.items())), [
+    return (*header, *(f"context_{name}" if key in taken else prefix + name for key, name in names.items())), [
         Row(entry.id, (*cells, *(context.get(key, "") for key in names)))
         for (entry, cells), context in zip(rows, contexts, strict=True)
     ]

@@ -19,6 +19,7 @@ from retriever.engine.details import detail_columns
 from retriever.engine.fitting import collect_features, fit_ranker, recalibrated
 from retriever.errors import RetrieverError
 from retriever.heads.stored import Head
+from retriever.index.approved import ApprovedTerm, by_folded_text
 from retriever.index.building import Plan, build_index
 from retriever.index.index import SEARCHES, Index
 from retriever.index.known import KnownFirst
@@ -70,6 +71,7 @@ class Inputs:
     device: str
     scratch: Path | None = None  # A folder for the large arrays, from which a stopped build goes on.
     earlier: Sequence[Path] = ()  # Folders that may hold an index with vectors to reuse.
+    approved: Sequence[ApprovedTerm] = ()
 
     @classmethod
     def of(cls, ontology: Ontology, examples: Sequence[Example], options: BuildOptions) -> "Inputs":
@@ -138,7 +140,8 @@ def _indexed(inputs: Inputs) -> IndexBundle:
         "folding": FOLDING_VERSION,
         "seed": _SEED,
     }
-    return IndexBundle(index, UNCALIBRATED, inputs.stored, encoder, about)
+    bundle = IndexBundle(index, UNCALIBRATED, inputs.stored, encoder, about)
+    return bundle.with_approved(by_folded_text(inputs.approved)) if inputs.approved else bundle
 
 
 def _reusing(encoder: Encoder, inputs: Inputs) -> Encoder:

@@ -12,6 +12,8 @@ from retriever.engine.options import QueryOptions, QueryPlan
 from retriever.errors import RetrieverError
 from retriever.heads.scorer import Scorer
 from retriever.heads.stored import Head
+from retriever.index.approved import ApprovedTerms
+from retriever.index.entries import SOURCES
 from retriever.index.index import Allowed, Index
 from retriever.index.view import View
 from retriever.io.store import Manifest, Writer
@@ -55,6 +57,10 @@ class IndexBundle:
 
     def plan(self, options: QueryOptions, concepts: Allowed) -> QueryPlan:
         """Choose what answers under these options. `concepts` says of each whether the restriction permits it."""
+        if not options.searches:
+            if not self.index.approved:
+                raise RetrieverError("This index has no approved terms. Change --sources.")
+            return QueryPlan(options, View.of(self.index, frozenset(SOURCES), concepts), self.encoder, None, None)
         ranker, head = self._scorers(options)
         head = head.among(concepts) if head and concepts is not None else head
         return QueryPlan(options, View.of(self.index, options.sources, concepts), self.encoder, ranker, head)
@@ -96,3 +102,7 @@ class IndexBundle:
         kind = "added" if change > 0 else "withdrawn"
         counts = {kind: self.about[kind] + abs(change), "examples_used": self.about["examples_used"] + change}
         return replace(self, index=index, about={**self.about, "entries": index.counts, **counts})
+
+    def with_approved(self, approved: ApprovedTerms) -> "IndexBundle":
+        """The bundle with these approved terms in place of its own."""
+        return replace(self, index=self.index.with_approved(approved), about={**self.about, "approved": len(approved)})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from retriever.engine.result import Result
 from retriever.engine.stages.read import Query
+from retriever.language.context import split_context
 
 _MOST_BYTES = 32 * 2**20
 
@@ -21,7 +22,8 @@ class Answer:
     def result_for(self, text: str) -> Result:
         """The result for one text, with dicts of its own, so that no change by a caller reaches later answers."""
         candidates = tuple([replace(each, details={**each.details}) for each in self.result.candidates])
-        return replace(self.result, text=text, details={**self.result.details}, candidates=candidates)
+        parts = tuple([Answer(part, None).result_for(split_context(text)[0]) for part in self.result.parts])
+        return replace(self.result, text=text, details={**self.result.details}, candidates=candidates, parts=parts)
 
 
 class ResultCache:

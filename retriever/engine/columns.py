@@ -25,7 +25,7 @@ class ResultColumns:
         return [*(("part", "part_text") if self.parts else ()), *_ANSWER, *self.details, *last]
 
     def rows(self, result: Result) -> Iterator[list[Cell]]:
-        for number, part in enumerate(result.parts or [result], 1):
+        for number, part in enumerate(result.parts if self.parts and result.parts else [result], 1):
             yield from self._rows(part, {"part": number, "part_text": split_context(part.text)[0]})
 
     def _rows(self, result: Result, part: dict[str, Cell]) -> Iterator[list[Cell]]:
@@ -34,7 +34,8 @@ class ResultColumns:
         if self.candidates == "nested":
             first["candidates"] = [_fields(candidate) for candidate in result.candidates]
         yield [first.get(column) for column in self.header]
-        if self.candidates == "rows":
+        # The first row of an approved term has all of its concepts already.
+        if self.candidates == "rows" and not result.parts:
             # The confidence, the decision and the flags speak of the answer, not of those behind it.
             for rank, candidate in enumerate(result.candidates[1:], 2):
                 fields = part | _fields(candidate) | {"rank": rank}

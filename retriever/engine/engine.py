@@ -20,6 +20,7 @@ from retriever.engine.result import Result
 from retriever.engine.splitting import with_parts
 from retriever.errors import RetrieverError
 from retriever.index import changes
+from retriever.index.approved import ApprovedTerm, by_folded_text
 from retriever.index.index import Allowed
 from retriever.io.store import read_consistently, read_manifest, writing
 from retriever.language.context import Context, with_context
@@ -101,6 +102,25 @@ class Engine:
             if (given := [e for e in as_examples(examples) if fold(e.text)]) and not self.bundle.head:
                 self._change(given, apply, None)
 
+    def approve(self, terms: Iterable[ApprovedTerm]) -> int:
+        """Add approved terms, each in place of any with its text, and return how many were new or different."""
+        with self._changing:
+            old, new = self.bundle.index.approved, by_folded_text(terms)
+            self.bundle = self.bundle.with_approved({**old, **new})
+        changed = [text for text, term in new.items() if text in old and old[text].concepts != term.concepts]
+        if changed:
+            logger.warning("%s had other concepts before, which are replaced.", counted(len(changed), "approved term"))
+        return len(new.keys() - old.keys()) + len(changed)
+
+    def withdraw_approved(self, texts: Iterable[str]) -> int:
+        """Withdraw the approved terms with these texts, and return how many there were."""
+        with self._changing:
+            old, gone = self.bundle.index.approved, set(map(fold, texts))
+            self.bundle = self.bundle.with_approved({text: term for text, term in old.items() if text not in gone})
+        if missing := gone - old.keys():
+            logger.warning("%s not among the approved terms.", counted(len(missing), "text"))
+        return len(gone & old.keys())
+
     def calibrate(self, sample: Iterable[ExampleLike]) -> None:
         """Set the confidence and the thresholds by labelled texts that are not among the examples."""
         given = as_examples(sample)
@@ -125,10 +145,10 @@ class Engine:
         return {concept.id for concept, count in zip(self.ontology, counts, strict=True) if count} | known
 
     def known_texts(self, texts: Iterable[str]) -> set[str]:
-        """The texts that equal an entry after folding."""
+        """The texts that equal an entry or an approved term after folding."""
         index, folded = self.bundle.index, {text: fold(text) for text in texts}
         found = index.entries_with_texts(list(folded.values()), index.allowed())
-        return {text for text in folded if found[folded[text]]}
+        return {text for text in folded if found[folded[text]] or folded[text] in index.approved}
 
     def _permitted(self, restriction: Restriction) -> Allowed:
         """For each concept, whether it may be an answer. The last restriction is remembered."""

@@ -9,8 +9,10 @@ from retriever.datasets.given import names_of
 from retriever.encoders.encoder import TextEncoder
 from retriever.errors import RetrieverError
 from retriever.heads.scorer import Scorer
-from retriever.index.entries import SOURCES, check_sources
+from retriever.index.approved import ApprovedTerm
+from retriever.index.entries import ALL_SOURCES, APPROVED, check_sources
 from retriever.index.view import View
+from retriever.language.folding import fold
 from retriever.ontology.restriction import Restriction, as_restriction
 from retriever.ranking.calibration import DEFAULT_PRECISION
 from retriever.ranking.ranker import Ranker
@@ -25,7 +27,7 @@ class QueryOptions:
     """The options of `Normalizer.normalize`, which explains them, as one checked and hashable value."""
 
     top_k: int = 1
-    sources: frozenset[str] = frozenset(SOURCES)
+    sources: frozenset[str] = frozenset(ALL_SOURCES)
     ranker: str | None = None
     precision: float = DEFAULT_PRECISION
     split_composites: bool = False
@@ -39,6 +41,11 @@ class QueryOptions:
             raise RetrieverError(f"Unknown ranker {self.ranker!r}. Choose {', '.join(RANKERS)}.")
         if not (isinstance(self.precision, Real) and 0 < self.precision < 1):
             raise RetrieverError(f"The precision is a share between 0 and 1, such as 0.95, not {self.precision!r}.")
+
+    @property
+    def searches(self) -> bool:
+        """Whether a text that is no approved term gets an answer."""
+        return self.sources != {APPROVED}
 
     @classmethod
     def of(
@@ -81,3 +88,16 @@ class QueryPlan:
     def threshold(self) -> float | None:
         """The least confidence for `auto`, or None if too few texts were held out to tell."""
         return self.ranker.threshold(self.options.precision) if self.ranker else None
+
+    def approved_term(self, folded: str) -> ApprovedTerm | None:
+        """The approved term with this text and context, unless --sources or the restriction rules it out."""
+        index, permitted = self.view.index, self.view.permitted
+        if (term := index.approved.get(folded)) is None or APPROVED not in self.options.sources:
+            return None
+        if permitted is None:
+            return term
+        names = [fold(index.catalog.concept(concept_id).name) for concept_id in term.concepts]
+        within = {
+            entry.concept_id for own in index.entries_with_texts(names, permitted).values() for entry in own.values()
+        }
+        return term if within >= term.concepts.keys() else None

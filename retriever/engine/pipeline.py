@@ -9,7 +9,7 @@ from retriever.engine.cache import Answer, ResultCache
 from retriever.engine.options import QueryPlan
 from retriever.engine.result import Result
 from retriever.engine.stages.calibrate import calibrate
-from retriever.engine.stages.decide import decide
+from retriever.engine.stages.decide import as_approved, decide
 from retriever.engine.stages.encode import encode
 from retriever.engine.stages.flag import flag
 from retriever.engine.stages.read import Query, read
@@ -22,6 +22,7 @@ from retriever.runtime.progress import progress
 logger = logging.getLogger(__name__)
 
 _EMPTY = Answer(Result(text="", flags=("empty_text",)), None)
+_UNMATCHED = Answer(Result(text=""), None)
 
 
 def run_stages(plan: QueryPlan, queries: Sequence[Query]) -> list[Answer]:
@@ -46,7 +47,7 @@ def answer(plan: QueryPlan, cache: ResultCache, texts: Sequence[str], *, warn: b
     """A result for each text, in order. With `warn`, it logs why the precision of `auto` may not hold for them."""
     queries = {text: Query.of(text, plan.view.glossary) for text in dict.fromkeys(texts)}
     distinct = [query for query in dict.fromkeys(queries.values()) if query.folded]
-    answers = cache.get(plan.options, distinct)
+    answers = cache.get(plan.options, distinct) | _looked_up(plan, distinct)
     # The encoder runs texts of one token length together, so a batch of like lengths is quicker.
     new = sorted((query for query in distinct if query not in answers), key=lambda q: len(q.folded), reverse=True)
     batches = [new[start : start + QUERIES_AT_ONCE] for start in range(0, len(new), QUERIES_AT_ONCE)]
@@ -64,6 +65,14 @@ def answer(plan: QueryPlan, cache: ResultCache, texts: Sequence[str], *, warn: b
         _warn_of_precision(plan, [by_text[text] for text in texts])
     results = {text: found.result_for(text) for text, found in by_text.items()}
     return [results[text] for text in texts]
+
+
+def _looked_up(plan: QueryPlan, queries: Sequence[Query]) -> dict[Query, Answer]:
+    """The answers that skip the stages: those of approved terms, and of all texts if nothing else is searched."""
+    index = plan.view.index
+    terms = {query: term for query in queries if (term := plan.approved_term(query.folded))} if index.approved else {}
+    answers = {query: Answer(as_approved(index, term), None) for query, term in terms.items()}
+    return answers if plan.options.searches else dict.fromkeys(queries, _UNMATCHED) | answers
 
 
 def _warn_of_precision(plan: QueryPlan, answers: Sequence[Answer]) -> None:

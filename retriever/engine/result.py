@@ -13,7 +13,7 @@ class Candidate:
         concept_name: Its preferred name.
         score: What the candidates are ordered by. Higher is better.
         matched_text: The name, synonym or example that matched.
-        matched_source: "name", "synonym" or "example".
+        matched_source: "name", "synonym", "example", "lexicon" or "approved".
         details: The terminology's own columns. For MedDRA they are the current LLT, the primary path and the release.
 
     >>> candidate = Candidate(
@@ -39,18 +39,19 @@ class Result:
 
     Attributes:
         text: The text as it was given.
-        concept_id: The best candidate's id.
+        concept_id: The best candidate's id. For an approved term with several concepts, all their ids, joined by "|".
         concept_name: Its preferred name.
         score: Its score, which orders the candidates.
         confidence: The estimated probability that it is right. It is None when ranking by cosine.
         decision: "auto" if the answer can be used unseen, "review" if a person should look, or "no_match". The service
             also gives a reviewer's "accepted" and "uncodable".
         matched_text: The name, synonym or example that matched.
-        matched_source: "name", "synonym" or "example".
+        matched_source: "name", "synonym", "example", "lexicon" or "approved".
         flags: Reasons for caution. Any flag keeps an answer from being "auto".
         details: The terminology's own columns, as in `Candidate`.
         candidates: Up to `top_k` concepts, the best first.
-        parts: With `split_composites`, a result for each finding of a text that lists several.
+        parts: With `split_composites`, a result for each finding of a text that lists several. An approved term with
+            several concepts always has one for each.
 
     >>> results = [Result(text="hair loss", concept_name="Alopecia", decision="auto"), Result(text="n/a")]
     >>> {result.text: result.concept_name for result in results if result.decision == "auto"}

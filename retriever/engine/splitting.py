@@ -10,6 +10,7 @@ from retriever.engine.options import QueryPlan
 from retriever.engine.pipeline import answer
 from retriever.engine.result import Result
 from retriever.engine.stages.decide import with_flags
+from retriever.index.entries import APPROVED
 from retriever.index.spelling import Spelling
 from retriever.language.composites import names_one_disease, ways_to_split
 from retriever.language.context import split_context
@@ -29,7 +30,8 @@ Ways = list[list[str]]  # The ways to split one clause. The last is its pieces a
 
 def with_parts(plan: QueryPlan, cache: ResultCache, results: Sequence[Result]) -> list[Result]:
     """The same results, with `parts` for those that join several findings."""
-    options = {result.text: _ways_in_context(result.text) for result in results}
+    # An approved term has said what its parts are.
+    options = {r.text: [] if r.matched_source == APPROVED else _ways_in_context(r.text) for r in results}
     parts = list(dict.fromkeys(part for found in options.values() for ways in found for way in ways for part in way))
     answers = dict(zip(parts, answer(plan, cache, parts, warn=False), strict=True))
     fit, reader = _fits(plan, list(answers.values())), plan.view.reader

@@ -17,10 +17,11 @@ _PRECISIONS = (0.9, DEFAULT_PRECISION, 0.99)
 
 
 def contents_line(about: Mapping[str, Any]) -> str:
-    """The numbers of concepts, synonyms, examples and phrases, in words."""
+    """The numbers of concepts, synonyms, examples, phrases and approved terms, in words."""
     counts = {"concept": about["concepts"], "synonym": about["entries"]["synonym"], "example": about["examples_used"]}
     phrases = {"lexicon phrase": about["lexicon"]["phrases"]} if about.get("lexicon") else {}
-    return ", ".join(counted(count, noun) for noun, count in (counts | phrases).items())
+    approved = {"approved term": about["approved"]} if about.get("approved") else {}
+    return ", ".join(counted(count, noun) for noun, count in (counts | phrases | approved).items())
 
 
 def summarize(manifest: Manifest) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class Source(IntEnum):
 
 
 SOURCES = tuple(source.name.lower() for source in Source)
+APPROVED = "approved"  # A caller chooses it like a source, but approved terms are no entries.
+ALL_SOURCES = (*SOURCES, APPROVED)
 # The scopes of a phrase that stands under a broader concept than its own, and of an abbreviation's less usual senses.
 BROADER = "narrow"
 FURTHER_SENSE = "related"
@@ -55,10 +57,10 @@ class Entry:
 def check_sources(sources: str | Iterable[str] | None) -> frozenset[str]:
     """The sources that a caller chose, as a set. None is all of them."""
     if sources is None:
-        return frozenset(SOURCES)
+        return frozenset(ALL_SOURCES)
     chosen = frozenset(source.strip() for source in (sources.split(",") if isinstance(sources, str) else sources))
-    if not chosen or not chosen <= set(SOURCES):
-        raise RetrieverError(f"Unknown sources {', '.join(sorted(chosen))!r}. Choose among {', '.join(SOURCES)}.")
+    if not chosen or not chosen <= set(ALL_SOURCES):
+        raise RetrieverError(f"Unknown sources {', '.join(sorted(chosen))!r}. Choose among {', '.join(ALL_SOURCES)}.")
     return chosen
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from retriever.datasets.coding import Coded
 from retriever.encoders.encoder import Vectors
 from retriever.errors import RetrieverError
+from retriever.index.approved import ApprovedTerms, open_approved, save_approved
 from retriever.index.arrays import open_array, save_arrays
 from retriever.index.catalog import Catalog
 from retriever.index.entries import SOURCES, Entry, Source
@@ -29,8 +30,8 @@ SEARCHES = ("auto", "exact", "ann")
 # Below this many entries, exact search takes about as long as encoding the query.
 ANN_FROM = 200_000
 _VERSION = 1
-# A release that knows no lexicon would take its phrases for terms, so it must refuse the catalog.
-_CATALOG_WITH_LEXICON = 2
+# The first release would take a lexicon's phrases for terms and pass over approved terms. It must refuse such an index.
+_EXTENDED_CATALOG = 2
 _SEGMENTS = ("terms", "examples", "phrases", "shorthand", "added")
 
 Allowed = NDArray[np.bool_] | None
@@ -59,10 +60,11 @@ class Index:
     stored: Mapping[str, Part] = field(default_factory=dict)  # The parts that a folder holds as they are here.
     glossary: Glossary | None = None  # None if the index was built without a lexicon.
     folding: int = FOLDING_VERSION
+    approved: ApprovedTerms = field(default_factory=dict)
 
     @classmethod
     def open(cls, manifest: Manifest) -> "Index":
-        catalog, _ = manifest.part("catalog").open(_CATALOG_WITH_LEXICON), manifest.part("terms")
+        catalog, _ = manifest.part("catalog").open(_EXTENDED_CATALOG), manifest.part("terms")
         segments = {
             name: Segment.open(part.open(_VERSION), part.settings)
             for name in _SEGMENTS
@@ -74,12 +76,14 @@ class Index:
         weights, parents = open_array(catalog, "weights"), open_array(catalog, "parents")
         glossary = Glossary.open(part.open(_VERSION)) if (part := manifest.parts.get("glossary")) else None
         folding = manifest.about.get("folding", 1)
-        return cls(Catalog.open(catalog), weights, parents, segments, changes, manifest.parts, glossary, folding)
+        approved = open_approved(part.open(_VERSION)) if (part := manifest.parts.get("approved")) else {}
+        stored = manifest.parts
+        return cls(Catalog.open(catalog), weights, parents, segments, changes, stored, glossary, folding, approved)
 
     def save(self, writer: Writer) -> None:
         def write(name: str, settings: Mapping[str, Any], save: Callable[[Path], None], **arrays: NDArray[Any]) -> None:
-            if not (name in self.stored and writer.keep(self.stored[name])):
-                version = _CATALOG_WITH_LEXICON if name == "catalog" and self.glossary else _VERSION
+            version = _EXTENDED_CATALOG if name == "catalog" and (self.glossary or self.approved) else _VERSION
+            if not (name in self.stored and writer.keep(replace(self.stored[name], version=version))):
                 with writer.part(name, version, settings) as folder:
                     save(folder)
                     save_arrays(folder, arrays)
@@ -91,6 +95,12 @@ class Index:
             write("glossary", {}, self.glossary.save)
         if self.changes:
             write("changes", {}, self.changes.catalog.save, retired=self.changes.retired)
+        if self.approved:
+            write("approved", {}, partial(save_approved, self.approved))
+
+    def with_approved(self, approved: ApprovedTerms) -> "Index":
+        """The same entries with these approved terms in place of its own."""
+        return replace(self, approved=approved, stored={k: part for k, part in self.stored.items() if k != "approved"})
 
     def with_vectors(self, vectors: Vectors) -> "Index":
         """The same entries as another encoder sees them."""

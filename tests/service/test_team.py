@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from retriever import Normalizer
 from retriever.datasets import decision_log
 from retriever.datasets.decision_log import Decision, DecisionConflict, DecisionLog, LogFailure
 
@@ -104,11 +105,9 @@ def test_approved_terms_have_every_target_and_one_meaning_for_a_text(start, run,
     for code, concept in (("A", "1"), ("B", "5")):
         service.decide("twice", concept, source_code=code, approved=True)
     service.decide("plain", "1")
-    assert [list(row.values()) for row in table(run, "log.sqlite", "--approved")] == [
-        ["both", "1"],
-        ["both", "2"],
-        ["twice", "5"],
-    ]
+    run("add-examples", "--index", shutil.copytree(omop_index, "own.idx"), "--approved", "log.sqlite")
+    results = Normalizer.load("own.idx").normalize(["both", "twice", "plain"], sources="approved")
+    assert [result.concept_id for result in results] == ["1|2", "5", None]
     assert "decisions 2 and 3" in run("decisions", "log.sqlite", "--approved").stderr
 
 

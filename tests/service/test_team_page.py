@@ -1,14 +1,15 @@
 """The review page in Chromium, as a team uses it."""
 
 import csv
-import io
 import re
 import shutil
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from browsing import choose_file, download, find, on, press, says, submit, upload
 from playwright.sync_api import expect
 
+from retriever import Normalizer
 from retriever.engine.engine import Engine
 
 TEXTS = b"text,count\nhead one,4\nhead two,3\nhead three,2\nhead four,1\n"
@@ -72,7 +73,7 @@ def test_each_tab_keeps_its_reviewer_through_a_reload(visit, start):
     assert service.standing() == {"head one": ("Ana", "uncodable")}
 
 
-def test_context_comments_queries_and_approved_terms(visit, start, run):
+def test_context_comments_queries_and_approved_terms(visit, start, run, meddra_index):
     service = start()
     page = visit(service)
     choose_file(page, "case,text,site\n1,sore,head\n2,Sore,Head\n3,sore,skin\n4,sore,\n")
@@ -105,12 +106,18 @@ def test_context_comments_queries_and_approved_terms(visit, start, run):
     assert [(row["case"], row["reviewer"]) for row in download(page, "queries")] == [("4", "A")]
     assert len({row["subject_id"] for row in download(page, "sssom")}) == 2
     says(page, "#message", "Held back 1: 1 query")
-    approved = [{"text": "sore", "label": label, "site": "head"} for label in ("2003", "1003")]
-    assert download(page, "approved") == approved
-    assert (
-        list(csv.DictReader(io.StringIO(run("decisions", "log.sqlite", "--approved", "--format", "csv").stdout)))
-        == approved
+    (term,) = download(page, "approved")
+    assert (term["text"], term["llt_code"], term["context_site"], term["reviewer"]) == (
+        "sore",
+        "2003|1003",
+        "head",
+        "A",
     )
+    run("decisions", "log.sqlite", "--approved", "-o", "approved.csv")
+    assert list(csv.DictReader(Path("approved.csv").read_text(encoding="utf-8-sig").splitlines())) == [term]
+    run("add-examples", "--index", shutil.copytree(meddra_index, "own.idx"), "--approved", "approved.csv")
+    (result,) = Normalizer.load("own.idx").normalize(["Sore"], context=[{"where": "Head"}])
+    assert (result.decision, result.concept_id, result.llt_code) == ("auto", "1001|1003", "2003|1003")
 
     page.locator("#show").select_option("approved")
     on(page, "sore")

@@ -3,14 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+from retriever.datasets.decisions import join_concepts
 from retriever.encoders.encoder import Vectors
-from retriever.engine.details import details_of
+from retriever.engine.details import details_of, llt_details
 from retriever.engine.result import Candidate, Result
 from retriever.engine.stages.flag import Flags
 from retriever.engine.stages.score import MOST_SCORE, Scored
+from retriever.index.approved import ApprovedTerm
+from retriever.index.entries import APPROVED
 from retriever.index.index import Index
 from retriever.index.search import Hit
+from retriever.ontology.concept import Concept
 from retriever.ranking.candidates import Readings, TextReading
 
 # A text fits nothing when all its candidates are wrong with this probability, and the first is no more than a guess.
@@ -52,6 +57,30 @@ def decide(
         )
         results.append(result)
     return results
+
+
+def as_approved(index: Index, term: ApprovedTerm) -> Result:
+    """An approved term's result, which is always `auto`. Several concepts are joined by "|", and each is a part."""
+    same: dict[str, Any] = {"score": 1.0, "matched_text": term.text, "matched_source": APPROVED}
+
+    def candidate(concept: Concept) -> Candidate:
+        details = {**llt_details(concept.llt(term.concepts[concept.id])), **concept.details}
+        return Candidate(concept_id=concept.id, concept_name=concept.name, details=details, **same)
+
+    def result(*candidates: Candidate) -> Result:
+        return Result(
+            text="",
+            concept_id="|".join(each.concept_id for each in candidates),
+            concept_name="|".join(each.concept_name for each in candidates),
+            confidence=1.0,
+            decision="auto",
+            details=join_concepts([each.details for each in candidates]),
+            candidates=candidates,
+            parts=tuple(map(result, candidates)) if len(candidates) > 1 else (),
+            **same,
+        )
+
+    return result(*(candidate(index.catalog.concept(concept_id)) for concept_id in term.concepts))
 
 
 def with_flags(result: Result, *flags: str) -> Result:
