@@ -145,6 +145,8 @@ def test_a_filtered_list_is_decided_at_once_and_undone_at_once(visit, start):
     page.get_by_label("Accept Rash (Rash) for them all").check()
     submit(page)
     says(page, "#counts", "4 decided")
+    says(page, "#message", "Decided 3 texts")
+    on(page, "head one")
     assert service.standing() == {"head two": ("B", "1003")} | {
         f"head {n}": ("A", "1002") for n in ("one", "three", "four")
     }
