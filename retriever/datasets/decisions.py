@@ -8,14 +8,15 @@ from pathlib import Path
 from retriever.datasets.decision_log import Decision, DecisionLog, Key
 from retriever.datasets.example import Example
 from retriever.io.archives import Member
-from retriever.io.tables import Row
-from retriever.io.tables.headers import header_key
+from retriever.io.tables import Column, Row, Table
+from retriever.io.tables.headers import header_key, locate
 from retriever.language.context import with_context
 from retriever.runtime.messages import listed
 
 logger = logging.getLogger(__name__)
 
 SQLITE = b"SQLite format 3\0"
+CONTEXT_ROLE = "context "  # Among a table's positions, what the role of a context column begins with.
 APPROVED_CONTEXT = "context_"  # In a list of approved terms, what the header of a context column begins with.
 _TERMINOLOGY_COLUMNS = ("llt_code", "llt_name", "soc_code", "soc_name", "maps_to", "maps_to_value")
 
@@ -65,9 +66,12 @@ def decision_table(path: Path, *, history: bool = False) -> tuple[tuple[str, ...
     return _with_context(header, [(entry, _cells(entry, columns, history)) for entry in entries])
 
 
-def context_columns(header: Sequence[str]) -> Sequence[str]:
-    """Give the names of the context columns in a header of `decision_table`."""
-    return header[header.index("batch") + 1 :]
+def log_as_table(path: Path, columns: Sequence[Column]) -> Table:
+    """Read the decisions that hold, and locate `columns`. Their context is part of them, so it is located unasked."""
+    header, rows = decision_table(path)
+    context = {CONTEXT_ROLE + header[at]: at for at in range(header.index("batch") + 1, len(header))}
+    asked = [column for column in columns if not column.role.startswith(CONTEXT_ROLE)]
+    return Table(str(path), header, rows, locate(str(path), header, asked) | context)
 
 
 def approved_table(standing: Iterable[Decision]) -> tuple[tuple[str, ...], list[Row]]:

@@ -39,7 +39,7 @@ def collect_features(index: Index, labelled: Sequence[LabelledQuery], encoder: E
     """Read, encode and retrieve for labelled texts, and keep the features of their candidates."""
 
     def run(batch: Sequence[LabelledQuery]) -> FeatureSet:
-        readings = _read(index, batch)
+        readings = read_held_out(index, batch)
         return FeatureSet(batch, extract_features(readings, retrieve(readings, encode(readings, encoder))))
 
     pieces = []
@@ -88,14 +88,14 @@ def recalibrated(bundle: IndexBundle, sample: Sequence[LabelledQuery], source: s
     scored: list[Scored] = []
     with progress("Answering held-out texts", len(sample), "texts") as advance:
         for batch in _batches(sample):
-            readings = _read(bundle.index, batch)
+            readings = read_held_out(bundle.index, batch)
             scored += score_by_head(bundle.head.scorer, readings, encode(readings, bundle.encoder), 1)
             advance(len(batch))
-    return replace(bundle, ranker=_calibrated(ranker, bundle, sample, _read(bundle.index, sample), scored))
+    return replace(bundle, ranker=_calibrated(ranker, bundle, sample, read_held_out(bundle.index, sample), scored))
 
 
 def _calibrated_by(probabilities: Floats, ranker: Ranker, bundle: IndexBundle, found: FeatureSet) -> Ranker:
-    readings = _read(bundle.index, found.queries)
+    readings = read_held_out(bundle.index, found.queries)
     scored = score_by_probabilities(readings, found.features, probabilities, 1)
     return _calibrated(ranker, bundle, found.queries, readings, scored)
 
@@ -118,7 +118,7 @@ def _calibrated(
     return replace(ranker, record=record)
 
 
-def _read(index: Index, labelled: Sequence[LabelledQuery]) -> Readings:
+def read_held_out(index: Index, labelled: Sequence[LabelledQuery]) -> Readings:
     """Read held-out texts as text, even those that are codes: a ranker learns nothing from a look-up."""
     queries = [Query.of(query.text, index.glossary) for query in labelled]
     return read(queries, View.hiding(index, [query.hidden for query in labelled]), literally=True)
