@@ -3,7 +3,8 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -50,7 +51,8 @@ class SampleTable:
         table = read_corpus(source, columns, TableOptions())
         if not table.rows:
             raise RetrieverError(f"{table.name} has a header but no samples.")
-        return cls(table.name, {row.line: _sample(table, row) for row in table.rows})
+        floats = [role for role in ("positive_id", "negative_id") if _became_floats(table, role)]
+        return cls(table.name, {row.line: _sample(table, row, floats) for row in table.rows})
 
     @property
     def digest(self) -> str:
@@ -90,14 +92,22 @@ class SampleTable:
             yield from [samples] if key[0] == "relation" else ([sample] for sample in samples)
 
 
-def _sample(table: Table, row: Row) -> Sample:
+def _became_floats(table: Table, role: str) -> bool:
+    """Tell whether pandas has written a column's ids as 100.0, as it does with whole numbers if the column has gaps."""
+    return all(
+        re.fullmatch(r"(\d+\.0)?", table.cell(row, role)) and table.cell(row, "anchor_id").isdecimal()
+        for row in table.rows
+    )
+
+
+def _sample(table: Table, row: Row, floats: Container[str]) -> Sample:
     def cell(role: str) -> str:
-        return without_guard(table.cell(row, role).strip())
+        return without_guard(table.cell(row, role).strip()).removesuffix(".0" if role in floats else "")
 
     anchor = Item(fold(cell("original") or cell("anchor")), cell("anchor_id"))
     positive = Item(fold(cell("positive")), cell("positive_id") or anchor.concept)
     negative = Item(fold(cell("negative")), cell("negative_id"))
-    kind = cell("kind").lower() or ("negative" if negative.text and not positive.text else "positive")
+    kind = fold(cell("kind")) or ("negative" if negative.text and not positive.text else "positive")
     if kind not in _KINDS:
         raise RetrieverError(f"{table.name}, line {row.line}: the kind must be {', '.join(_KINDS)} or empty.")
     if negative.text and not negative.concept:

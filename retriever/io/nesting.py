@@ -18,10 +18,14 @@ def depth_error(name: str) -> RetrieverError:
 
 
 def checked_turtle(name: str, pieces: Iterable[str]) -> Iterator[str]:
-    """Pass on the pieces of a Turtle text. Only triples within triples strain its parser, and they all end in a row."""
+    """Pass on the pieces of a Turtle text. Only triples within triples, written <<( ... )>>, strain its parser."""
+    depth, end = 0, ""
     for piece in pieces:
-        if re.search(rf"(?:\)>>\s*){{{MAX_DEPTH + 1}}}", piece):
-            raise depth_error(name)
+        for bracket in re.findall(r"<<\(|\)>>", text := end + piece):
+            depth = depth + 1 if bracket == "<<(" else max(0, depth - 1)
+            if depth > MAX_DEPTH:
+                raise depth_error(name)
+        end = text[-2:]  # A bracket may be cut in two.
         yield piece
 
 

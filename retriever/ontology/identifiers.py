@@ -84,6 +84,7 @@ class IdFinder:
         # A table does not say which vocabulary its bare codes were taken from.
         self._implied = {origin.format} if origin.format in NAMESPACES else {*NAMESPACES, "ncit", "rxnorm"}
         self._ids: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._iris: dict[str, list[str]] = defaultdict(list)  # By local name.
         self._bare: set[str] = set()
         self._has_decimals = False
         for term_id in dict.fromkeys(ids):
@@ -99,7 +100,9 @@ class IdFinder:
             self._has_decimals |= bool(re.fullmatch(r"\d+\.\d*[1-9]\d*", term_id))
             keys = [self._key(term_id)] if _OBO_STYLE.fullmatch(term_id) else []
         else:
-            keys = [self._key(term_id), (self._own_name, parts[2])]
+            keys = [self._key(term_id)]
+            if parts[0] == term_id and ("/" in parts[1] or parts[1].startswith("urn:")):
+                self._iris[parts[2]].append(term_id)
             # The digits of HP:0001250 alone could be any number, so they do not count as its local name.
             keys += [("", parts[2])] if "/" in parts[1] or not parts[2].isdecimal() else []
         for key in dict.fromkeys(keys):
@@ -110,8 +113,14 @@ class IdFinder:
         # pandas writes a column of whole numbers so if it has gaps. Among codes such as ICD-9's, 250.0 is not 250.
         if whole := re.fullmatch(r"(\d+)[.,]0", spelling):
             return [whole[1]] if whole[1] in self._bare and not self._has_decimals else []
+        if spelling.isdecimal() and f"{spelling}.0" in self._bare and not self._has_decimals:
+            return [f"{spelling}.0"]
         if found := self._ids.get(self._key(spelling)):
             return found
+        # SSSOM writes an IRI with the ontology's name as its prefix.
+        vocabulary, local = self._key(spelling)
+        if vocabulary == self._own_name and local in self._iris:
+            return self._iris[local]
         prefix, _, local = spelling.partition(":")
         vocabulary, local = self._key(spelling) if "/" in local else (vocabulary_key(prefix), unquote(local))
         return [local] if local in self._bare and vocabulary in (self._own_name, *self._implied) else []

@@ -95,7 +95,7 @@ class Labels:
         return fold(label) in self._names or fold(label) in self._synonyms
 
     def _targets(self, label: str) -> list[Target]:
-        if targets := self._by_code(label, frozenset()):
+        if targets := self._by_code(label):
             return targets
         for table in (self._names, self._synonyms):
             if spellings := table.get(fold(label)):
@@ -103,9 +103,9 @@ class Labels:
         # PubTator's corpora and CTD's vocabularies disagree on whether these ids have a prefix.
         if bare := _MESH_OR_OMIM.fullmatch(label):
             prefixed = f"{'OMIM' if bare[1].isdecimal() else 'MESH'}:{bare[1]}"
-            if targets := self._by_code(bare[1] if label != bare[1] else prefixed, frozenset()):
+            if targets := self._by_code(bare[1] if label != bare[1] else prefixed):
                 return targets
-        return [target for code in self._finder.find(label) for target in self._by_code(code, frozenset())]
+        return [target for code in self._finder.find(label) for target in self._by_code(code)]
 
     @cached_property
     def _finder(self) -> IdFinder:
@@ -116,20 +116,21 @@ class Labels:
                 finder.add_code(concept.details.get("vocabulary_id", ""), code, concept.id)
         return finder
 
-    def _by_code(self, code: str, visited: frozenset[str]) -> list[Target]:
-        """Find the concepts with this id or code. An obsolete id leads to its replacements."""
-        if code in self._ontology:
-            return [Target(code)]
-        if code in self._codes:
-            return self._codes[code]
-        term = self._obsolete.get(code)
-        if term is None or code in visited:
-            return []
-        return [
-            Target(target.concept_id, replaces_obsolete=True)
-            for successor in term.replaced_by
-            for target in self._by_code(successor, visited | {code})
-        ]
+    def _by_code(self, code: str) -> list[Target]:
+        """Find the concepts with this id or code. An obsolete id leads to its replacements, and those to theirs."""
+        if (targets := self._live(code)) or code not in self._obsolete:
+            return targets
+        chain, seen = [code], {code}
+        for key in chain:
+            if live := self._live(key):
+                targets += [Target(target.concept_id, replaces_obsolete=True) for target in live]
+            elif key in self._obsolete:
+                chain += [successor for successor in self._obsolete[key].replaced_by if successor not in seen]
+                seen.update(self._obsolete[key].replaced_by)
+        return targets
+
+    def _live(self, code: str) -> list[Target]:
+        return [Target(code)] if code in self._ontology else self._codes.get(code, [])
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ from retriever.errors import RetrieverError
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin
 from retriever.ontology.identifiers import IdFinder
-from retriever.runtime.messages import counted
+from retriever.runtime.messages import counted, listed
 
 # The readers are imported when a file is read, since a query needs none of them.
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ class Ontology:
             for parent in term.parents:
                 if parent not in self and parent not in self.groups:
                     self.groups[parent] = Concept(parent, parent)
-        self._dangling = len(self.groups) - described
+        self._dangling = list(self.groups)[described:]
         self.groups = dict(sorted(self.groups.items()))
 
     def term(self, term_id: str) -> Concept:
@@ -180,11 +180,11 @@ def read_ontology(source: str | Path, options: "ReaderOptions") -> Ontology:
         for term in (*all_terms(ontology), *ontology.obsolete.values()):
             digest.update(repr(term).encode())
         ontology.origin = replace(ontology.origin, sha256=digest.hexdigest())
-    cycles = _cycle_sizes(all_terms(ontology))
+    cycles, dangling = _cycle_sizes(all_terms(ontology)), ontology._dangling
     flaws = {
         f"{counted(len(cycles), 'cycle')} through {counted(sum(cycles), 'term')}": cycles,
         f"{counted(ontology._self_loops, 'self-loop')}, left out": ontology._self_loops,
-        f"{counted(ontology._dangling, 'dangling parent')}, kept to group concepts": ontology._dangling,
+        f"{counted(len(dangling), 'dangling parent')}, kept to group concepts ({listed(dangling, 3)})": dangling,
     }
     if found := [text for text, present in flaws.items() if present]:
         logger.info("The hierarchy of %s has %s.", ontology.origin.name, "; ".join(found))

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from samples import ontology_of
 
 import retriever
-from retriever import Normalizer, Ontology, RetrieverError
+from retriever import Concept, Normalizer, Ontology, RetrieverError
 from retriever.contrastive.batch import Batch
 from retriever.contrastive.corpus import Corpus, Item
 from retriever.contrastive.epoch import draw_epoch
@@ -229,6 +229,15 @@ def test_samples_are_read_as_they_were_written(run, preset, name):
     assert sorted(draw_epoch([corpus], "op", 0, read, None)) == sorted(drawn)
     assert read.has_relations == (preset == "coder")
     assert read == make_recipe(preset, {"samples": shutil.copy(name, f"moved-{name}")})
+
+
+def test_samples_whose_ids_pandas_wrote_as_floats(tmp_path):
+    (path := tmp_path / "s.csv").write_text(
+        "anchor,anchor_id,positive,negative,negative_id\nrash,1,spots,cough,2.0\nrash,1,hives,,\n"
+    )
+    corpus = Corpus(Ontology([Concept("1", "rash"), Concept("2", "cough")]))
+    drawn = draw_epoch([corpus], "op", 0, make_recipe("default", {"samples": path}), None)
+    assert [text for _, _, _, negatives, _ in drawn for text, _ in negatives] == ["cough"]
 
 
 def test_training_on_samples_keeps_held_out_texts_out(run, corpus, index, monkeypatch):

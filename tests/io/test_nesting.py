@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from retriever import Ontology, RetrieverError
 from retriever.align.reading import read_labels
 from retriever.datasets.table import Layout, read_texts
-from retriever.io.nesting import MAX_DEPTH, checked_json
+from retriever.io.nesting import MAX_DEPTH, checked_json, checked_turtle
 
 SKOS = "http://www.w3.org/2004/02/skos/core#"
 # Each file has its reader, and its text with the number of levels that stand open at the "%s".
@@ -57,6 +57,17 @@ def test_the_other_syntaxes_of_rdf_have_the_limit_too(tmp_path, name, text, star
     path.write_text(text % (start * 101, end * 101))
     with pytest.raises(RetrieverError, match="nested over 100 levels"):
         Ontology.load(path)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 1000])
+def test_triples_within_triples_count_wherever_the_text_is_cut(size):
+    def pieces(depth):
+        text = ("<<( :a :p " * depth + "1" + " )>> # a comment\n" * depth) * 2
+        return [text[at : at + size] for at in range(0, len(text), size)]
+
+    assert list(checked_turtle("a", pieces(MAX_DEPTH))) == pieces(MAX_DEPTH)
+    with pytest.raises(RetrieverError):
+        list(checked_turtle("a", pieces(MAX_DEPTH + 1)))
 
 
 @given(st.text('"\\[{]a', max_size=12), st.integers(1, 7))

@@ -79,3 +79,13 @@ def test_a_whole_number_that_pandas_wrote_as_a_float(tmp_path):
     assert found(ontology, "101,0") == "101"
     assert found(with_ids("100", "100.0"), "100.0") == "100.0"
     assert found(with_ids("250", "250.1"), "250.0") is None
+    assert found(with_ids("100.0", "101.0"), "100") == "100.0"
+    assert found(with_ids("250.0", "250.1"), "250") is None
+
+
+def test_the_files_name_is_a_prefix_only_for_ids_that_have_none(tmp_path, caplog):
+    caplog.set_level("INFO", "retriever")
+    (tmp_path / "hp.csv").write_text("id,name,parents\nMP:0000001,Rash,HP:0000001\nhttp://x.test/a7,Angina,\n")
+    ontology = Ontology.load(tmp_path / "hp.csv")
+    assert (found(ontology, "hp:a7"), ontology["MP:0000001"].parents) == ("http://x.test/a7", ("HP:0000001",))
+    assert "1 dangling parent, kept to group concepts (HP:0000001)" in caplog.text

@@ -110,3 +110,9 @@ def test_an_example_has_the_limit_of_a_query():
     assert len(code_examples([Example("a" * 100_000, "C:1")], LABELS)) == 1
     with pytest.raises(RetrieverError, match=r"coded\.csv, line 7: .* up to 100,000 characters"):
         code_examples([Example("a" * 100_001, "C:1", file="coded.csv", line=7)], LABELS)
+
+
+def test_a_long_chain_of_replacements_that_fork_and_join():
+    chain = [Obsolete(f"{side}{n}", "old", (f"a{n + 1}", f"b{n + 1}")) for n in range(2000) for side in "ab"]
+    target = Labels(Ontology([Concept("a2000", "Rash")], obsolete=chain)).resolve("a0")
+    assert (target.concept_id, target.replaces_obsolete) == ("a2000", True)

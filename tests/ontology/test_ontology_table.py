@@ -1,6 +1,7 @@
 import pytest
 
 from retriever import Concept, Ontology, RetrieverError, Synonym
+from retriever.ontology.labels import Labels
 
 
 def load(tmp_path, content, name="terms.csv"):
@@ -64,3 +65,34 @@ def test_synonyms_on_lines_of_their_own(tmp_path, separator):
 def test_a_row_that_is_marked_obsolete_is_no_answer(tmp_path):
     ontology = load(tmp_path, "id,name,Obsolete\n1,Rash,FALSE\n2,Fever,\n3,Old,TRUE\n")
     assert ([concept.id for concept in ontology], list(ontology.obsolete)) == (["1", "2"], ["3"])
+
+
+def test_an_obsolete_row_leads_to_its_replacement(tmp_path):
+    ontology = load(tmp_path, "id,name,obsolete,replaced_by\n1,Rash,,\n3,Old,yes,1\n")
+    assert Labels(ontology).resolve("3").concept_id == "1"
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("""['spots, red', "Kim's rash"]""", ["spots, red", "Kim's rash"]),
+        ('["spots", "\\u00e9ruption\\/rash"]', ["spots", "éruption/rash"]),
+        ("[]", []),
+        ("[D]Rash|[X]", ["[D]Rash", "[X]"]),
+    ],
+)
+def test_a_list_as_pandas_or_json_writes_it(tmp_path, cell, expected):
+    ontology = load(tmp_path, 'id,name,synonyms\n1,Rash,"{}"\n'.format(cell.replace('"', '""')))
+    assert [synonym.text for synonym in ontology["1"].synonyms] == expected
+
+
+def test_semicolons_separate_only_when_asked(tmp_path, caplog):
+    assert load(tmp_path, "id,name,synonyms\n1,Rash,spots; hives\n")["1"].synonyms == (Synonym("spots; hives"),)
+    assert len(Ontology.load(tmp_path / "terms.csv", list_separator=";")["1"].synonyms) == 2
+    load(tmp_path, "id,name,synonyms\n1,Rash,spots; red|hives\n")
+    assert caplog.text.count("give --list-separator ';'") == 1
+
+
+def test_an_error_value_is_no_id_or_name(tmp_path, caplog):
+    assert [c.id for c in load(tmp_path, "id,name\n1,Rash\n#N/A,Fever\n3,#SPILL!\n")] == ["1"]
+    assert "2 rows with no id or no name (lines 3, 4)" in caplog.text

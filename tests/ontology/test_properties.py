@@ -54,6 +54,7 @@ def test_synonyms_and_definitions(load, facts):
         'rdfs:label "Old"; rdfs:subClassOf ordo:ObsoleteClass; efo:reason_for_obsolescence "use http://x.test/a"',
         'rdfs:label "OBSOLETE: Old"; o:replacedBy :a',
         'rdfs:label "Old"; rdfs:subClassOf owl:DeprecatedClass; o:replacedBy "http://x.test/a"',
+        'n:P108 "Old"; n:P310 "Retired_Concept"; o:replacedBy :a',
     ],
 )
 def test_a_retired_term_is_no_answer_and_leads_to_its_replacement(load, facts):
@@ -91,3 +92,9 @@ def test_unknown_properties_are_listed_and_can_be_chosen(load, caplog, name):
     assert caplog.text.count("gives no synonyms") == 1
     with pytest.raises(RetrieverError, match=r"nothing for --synonym-property alias\. It has aka"):
         load(UNKNOWN[name], name, synonym_properties="alias")
+
+
+def test_beside_known_synonyms_only_properties_named_like_synonyms_are_listed(load, caplog):
+    load(PREFIXES + ':a a owl:Class; rdfs:label "Rash"; skos:altLabel "spots"; :lay_synonym "hives"; :by "Kim" .')
+    assert "may have further synonyms" in caplog.text
+    assert "--synonym-property: lay_synonym (1, such as 'hives')." in caplog.text

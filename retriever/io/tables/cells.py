@@ -8,7 +8,9 @@ from collections.abc import Mapping, Sequence
 from retriever.io.tables.model import Cell
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-SPREADSHEET_ERRORS = frozenset(("#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
+SPREADSHEET_ERRORS = frozenset(
+    ("#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+)
 _NUMBER = r"[+-]([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?"
 _SIGNS = r"[+-][-+/ ]*"
 

@@ -10,6 +10,7 @@ from decimal import Decimal
 from functools import partial
 
 import odfdo
+from odfdo.security import SecurityError
 
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member, check_expansion
@@ -35,6 +36,10 @@ def read_ods(member: Member, columns: Sequence[Column], options: TableOptions) -
             for at, table in enumerate(document.body.tables)
         ]
         return read_workbook(member.name, sheets, columns, options)
+    except SecurityError as error:
+        raise RetrieverError(
+            f"{member.name} expands to over 500 MB or over 200 times its size. Save the table as .xlsx or CSV."
+        ) from error
     except _DAMAGE as error:
         raise RetrieverError(
             f"{member.name} is an OpenDocument file that is damaged or has a password. Save it again, without one."

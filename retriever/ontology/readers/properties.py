@@ -33,10 +33,12 @@ _ROLES = {
     ),
     f"{IN_OWL}consider": "consider",
     f"{_EFO}reason_for_obsolescence": "reason",
+    f"{NCIT}P310": "status",
 }
 SYNONYM_ROLES = tuple(SCOPES.values())
 TEXT_ROLES = (*SYNONYM_ROLES, "definition")
 _OWNERS_KEPT = 50
+_LIKE_SYNONYM = re.compile(r"(?i)(synonym|alias(es)?|alt\w*(label|name|term))s?$")
 
 
 class Properties:
@@ -64,6 +66,8 @@ class Properties:
             term.synonyms.append(Synonym(value, role))
         elif role == "definition":
             term.definition = term.definition or value
+        elif role == "status":
+            term.obsolete |= value in ("Obsolete_Concept", "Retired_Concept")
         elif role != "reason":
             getattr(term, role).append(short_id(value))
         elif successor := re.match(r"use\s+(https?://\S+)", value):  # This is how ORDO names a replacement.
@@ -77,26 +81,25 @@ class Properties:
                 examples.setdefault(owner, value)
 
     def report(self, file: str, parsed: ParsedOntology) -> None:
-        """Refuse a chosen property that never occurred. If the file gave no synonyms, list where they may be."""
-        absent = [given for given in self._chosen if given not in self._used]
-        if not absent and any(concept.synonyms for concept in parsed.concepts):
-            return
-        offered = listed(self._commonest({concept.id for concept in parsed.concepts}))
-        if absent:
-            raise RetrieverError(
-                f"{file} has nothing for --synonym-property {listed(absent)}. It has {offered or 'none'}."
-            )
-        if offered:
-            message = "%s gives no synonyms. If any of these unread properties holds them, give --synonym-property: %s."
-            logger.warning(message, file, offered)
+        """Refuse a chosen property that never occurred, and list the unread ones that may hold synonyms."""
+        unread = self._commonest({concept.id for concept in parsed.concepts})
+        if absent := [given for given in self._chosen if given not in self._used]:
+            offered = listed(list(unread.values())) or "none"
+            raise RetrieverError(f"{file} has nothing for --synonym-property {listed(absent)}. It has {offered}.")
+        state = "gives no synonyms"
+        if any(concept.synonyms for concept in parsed.concepts):
+            state, unread = "may have further synonyms", {k: v for k, v in unread.items() if _LIKE_SYNONYM.search(k)}
+        if unread:
+            message = "%s %s. If any of these unread properties holds them, give --synonym-property: %s."
+            logger.warning(message, file, state, listed(list(unread.values())))
 
-    def _commonest(self, concepts: Container[str]) -> list[str]:
-        """Describe the unread properties of concepts, each with its count and an example."""
-        return [
-            f"{_local_name(name)} ({count:,}, such as {values[0][:40]!r})"
+    def _commonest(self, concepts: Container[str]) -> dict[str, str]:
+        """Describe each unread property of concepts, with its count and an example."""
+        return {
+            name: f"{_local_name(name)} ({count:,}, such as {values[0][:40]!r})"
             for name, count in self._unread.most_common()
             if (values := [value for owner, value in self._examples[name].items() if short_id(owner) in concepts])
-        ]
+        }
 
 
 def _names(given: str, name: str) -> bool:

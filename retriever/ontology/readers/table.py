@@ -1,9 +1,12 @@
 """Read an ontology from a table: one row a concept, one row a synonym, or a bare list of names."""
 
+import ast
 import hashlib
 import json
 import logging
+import re
 from collections import defaultdict
+from contextlib import suppress
 
 from retriever.errors import RetrieverError
 from retriever.io.tables import Column, Row, Table, read_table
@@ -12,10 +15,14 @@ from retriever.io.tables.source import Source
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
 from retriever.ontology.readers.options import OPTIONS, TABLE_OPTIONS, ReaderOptions
+from retriever.ontology.readers.properties import IN_OWL
 from retriever.ontology.readers.terms import ParsedOntology
 from retriever.runtime.messages import counted, listed, on_lines
 
 logger = logging.getLogger(__name__)
+
+# A list of quoted texts, as pandas and JSON write one into a cell.
+_WRITTEN_LIST = re.compile(r"""\[(?:\s*(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*(?:,|(?=\])))*+\]""")
 
 
 def _columns(options: ReaderOptions) -> list[Column]:
@@ -30,6 +37,7 @@ def _columns(options: ReaderOptions) -> list[Column]:
         Column("alt_ids", ("alt_id",), required=False),
         Column("definition", required=False, fallbacks=("definitions",)),
         Column("obsolete", required=False, fallbacks=("is_obsolete",)),
+        Column("replaced_by", required=False, fallbacks=(f"{IN_OWL}replacedBy",)),
     ]
 
 
@@ -45,16 +53,17 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
     rows_by_id: dict[str, list[Row]] = defaultdict(list)
     for row in table.rows:
         if any(cell.strip() for cell in row.cells):
-            rows_by_id[table.cell(row, "id" if has_ids else "name").strip()].append(row)
+            rows_by_id[_cell(table, row, "id" if has_ids else "name")].append(row)
 
     concepts, obsolete, left_out, renamed = [], [], [], []
     for concept_id, rows in rows_by_id.items():
-        names = [name for name in dict.fromkeys(table.cell(row, "name").strip() for row in rows) if fold(name)]
+        names = [name for name in dict.fromkeys(_cell(table, row, "name") for row in rows) if fold(name)]
         if not concept_id or not names:
             left_out += [row.line for row in rows]
             continue
         if all(table.cell(row, "obsolete").strip().lower() in ("true", "yes", "y", "1", "1.0") for row in rows):
-            obsolete.append(Obsolete(concept_id, names[0], alt_ids=_items(table, rows, "alt_ids", separator)))
+            successors, alt_ids = (_items(table, rows, role, separator) for role in ("replaced_by", "alt_ids"))
+            obsolete.append(Obsolete(concept_id, names[0], successors, alt_ids=alt_ids))
             continue
         if len(names) > 1:
             renamed.append(concept_id)
@@ -81,6 +90,8 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
             counted(len(renamed), "id"),
             listed(renamed),
         )
+    if not options.list_separator:
+        _warn_of_semicolons(table)
     if not concepts:
         raise RetrieverError(f"{table.name} has no row with a concept's name. Check that it was saved in full.")
     if len(table.header) == 1:
@@ -91,8 +102,35 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
     return ParsedOntology(concepts, Origin(name, "", "table", digest), obsolete=obsolete)
 
 
+def _warn_of_semicolons(table: Table) -> None:
+    """Warn of a column whose lists seem to be joined by semicolons. A name may hold one, so they are not split."""
+    for role in ("synonyms", "parents", "alt_ids"):
+        cells = [cell for row in table.rows if (cell := _cell(table, row, role))]
+        if 4 * sum(";" in cell for cell in cells) > len(cells) and not any(re.search("[|\n]", c) for c in cells):
+            message = "%s: each cell of %r is read as one item. If ';' separates them, give --list-separator ';'."
+            logger.warning(message, table.name, table.header[table.positions[role]])
+
+
+def _cell(table: Table, row: Row, role: str) -> str:
+    """Give a cell's text. An error value, such as the #N/A of a failed lookup, is empty."""
+    text = table.cell(row, role).strip()
+    return "" if text in SPREADSHEET_ERRORS else text
+
+
 def _items(table: Table, rows: list[Row], role: str, separator: str) -> tuple[str, ...]:
-    """Collect the distinct values that these rows list in the column of this role. A line break separates too."""
-    lines = (line for row in rows for line in table.cell(row, role).split("\n"))
-    items = (item.strip() for line in lines for item in line.split(separator))
+    """Collect the distinct values that these rows list in the column of this role."""
+    items = (item.strip() for row in rows for item in _split(_cell(table, row, role), separator))
     return tuple(item for item in dict.fromkeys(items) if item and item not in SPREADSHEET_ERRORS)
+
+
+def _split(cell: str, separator: str) -> list[str]:
+    """Split a cell into its items. A line break separates too.
+
+    >>> _split("a|b\\nc", "|"), _split("['a', 'b, c']", "|"), _split("[D]Headache", "|")
+    (['a', 'b', 'c'], ['a', 'b, c'], ['[D]Headache'])
+    """
+    if _WRITTEN_LIST.fullmatch(cell):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(SyntaxError, ValueError):
+                return list(parse(cell))
+    return [item for line in cell.splitlines() for item in line.split(separator)]

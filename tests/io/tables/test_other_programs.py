@@ -59,7 +59,10 @@ def test_a_code_keeps_the_zeros_of_its_format(texts, tmp_path, kind, padded):
 
 
 def ods_with(name, old, new):
-    with zipfile.ZipFile(SAVED / "cases.ods") as source, zipfile.ZipFile(data := io.BytesIO(), "w") as copy:
+    with (
+        zipfile.ZipFile(SAVED / "cases.ods") as source,
+        zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as copy,
+    ):
         for entry in source.namelist():
             copy.writestr(entry, source.read(entry).replace(old, new) if entry == name else source.read(entry))
     return data.getvalue()
@@ -73,8 +76,9 @@ def ods_with(name, old, new):
         (ods_with("content.xml", b"</office:body>", b""), "OpenDocument file that is damaged"),
         (ods_with("mimetype", b"spreadsheet", b"text"), "no spreadsheet"),
         (ods_with("content.xml", b'columns-repeated="2" office', b'columns-repeated="999999999" office'), "columns"),
+        (ods_with("content.xml", b"</office:body>", b" " * 2**22 + b"</office:body>"), "200 times its size"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_broken_workbook_names_the_cause(read, data, message):
     with pytest.raises(RetrieverError, match=f"input.csv.*{message}"):
