@@ -18,11 +18,13 @@ import onnx
 import torch
 from safetensors import SafetensorError
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from tokenizers import Tokenizer
 
 from retriever.encoders.loading import load_model, open_folder, pooling_of, prefix_of, quiet
-from retriever.encoders.onnx_backend import GRAPH, PROBES, TOKENIZER, WEIGHTS, OnnxEncoder
-from retriever.encoders.stored import ENCODER, ONNX, VERSION, finish_model_folder, history_of, reports_in
+from retriever.encoders.onnx_backend import GRAPH, PROBES, TOKENIZER, OnnxEncoder
+from retriever.encoders.shared_weights import save_graph
+from retriever.encoders.stored import ENCODER, GRAPH_VERSION, ONNX, VERSION, finish_model_folder, history_of, reports_in
 from retriever.errors import RetrieverError
 from retriever.io.store import Writer, writing
 
@@ -47,6 +49,7 @@ def add_encoder(
         "dimension": probed.shape[1],
         "max_tokens": min(model.max_seq_length or sys.maxsize, sys.maxsize),
         "unknown_id": getattr(model.tokenizer, "unk_token_id", None),
+        "static": isinstance(model[0], StaticEmbedding) and len(model) == 2,  # The second module normalizes.
         "training": history_of(reports),
     }
     with writer.part(ENCODER, VERSION, settings) as folder, quiet():
@@ -55,15 +58,18 @@ def add_encoder(
         except SafetensorError as error:
             raise OSError(str(error)) from error
         finish_model_folder(folder, reports)
+    if settings["static"]:
+        settings["no_onnx"] = "it is a table of vectors, which needs no graph"
+        return
     with TemporaryDirectory(dir=folder.parent) as scratch, quiet():
         try:
-            _export(open_folder(folder, "cpu"), Path(scratch) / ONNX)
+            _export(folder, Path(scratch) / ONNX)
         except Exception as error:  # Any model that torch runs is still of use.
             if isinstance(error, OSError) or "No space left" in str(error):
                 raise OSError(str(error)) from error
             settings["no_onnx"] = (str(error).strip() or type(error).__name__).splitlines()[0]
             return
-        with writer.part(ONNX, VERSION, {}) as folder:
+        with writer.part(ONNX, GRAPH_VERSION, {}) as folder:
             for path in (Path(scratch) / ONNX).iterdir():
                 shutil.copyfile(path, folder / path.name)
 
@@ -81,8 +87,9 @@ class _Unpadded(torch.nn.Module):
         return vectors
 
 
-def _export(model: SentenceTransformer, folder: Path) -> None:
+def _export(weights: Path, folder: Path) -> None:
     """Write the ONNX graph, pooling included, and the tokenizer. Raise unless the graph gives torch's vectors."""
+    model = open_folder(weights, "cpu")
     expected = model.encode(list(PROBES), show_progress_bar=False)
     folder.mkdir()
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
@@ -108,10 +115,9 @@ def _export(model: SentenceTransformer, folder: Path) -> None:
             opset_version=17,
             dynamo=False,
         )
-        # Weights in a file of their own are mapped rather than parsed, and may pass protobuf's limit of 2 GB.
-        onnx.save(onnx.load(traced), str(folder / GRAPH), save_as_external_data=True, location=WEIGHTS)
+        save_graph(onnx.load(traced), folder / GRAPH, weights)
 
-    cosine = np.min(np.sum(OnnxEncoder(folder, prefix_of(model)).encode(PROBES) * expected, axis=1))
+    cosine = np.min(np.sum(OnnxEncoder(folder, weights, prefix_of(model)).encode(PROBES) * expected, axis=1))
     if not cosine >= _LEAST_COSINE:
         raise ValueError(f"the exported model's vectors differ from torch's (cosine {cosine:.4f})")
 

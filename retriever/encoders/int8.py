@@ -7,6 +7,7 @@ the whole batch, which would make a text's vector depend on its neighbours.
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from tokenizers import Tokenizer
 
-from retriever.encoders.onnx_backend import GRAPH, PROBES, TOKENIZER, WEIGHTS, OnnxEncoder, open_session
+from retriever.encoders.onnx_backend import GRAPH, PROBES, TOKENIZER, OnnxEncoder, open_session
+from retriever.encoders.shared_weights import load_graph, save_graph
+from retriever.encoders.stored import StoredModel
 from retriever.errors import RetrieverError
 
 # Processors without VNNI add two products in 16 bits, which larger weights would overflow.
@@ -27,14 +30,16 @@ _MICROSOFT = "com.microsoft"
 Floats = NDArray[np.float32]
 
 
-def quantize(source: Path, target: Path, name: str, prefix: str) -> None:
-    """Write the int8 form of the graph in `source`, and prove that it gives nearly the same vectors."""
-    model = onnx.load(source / GRAPH)
+def quantize(stored: StoredModel, target: Path) -> None:
+    """Write the int8 form of a model's graph, and prove that it gives nearly the same vectors."""
+    name, prefix, weights = stored.weights.settings["name"], stored.weights.settings["prefix"], stored.weights.folder
+    source, source_weights = replace(stored, int8=None).graph()
+    model = load_graph(source / GRAPH, source_weights)
     shutil.copyfile(source / TOKENIZER, target / TOKENIZER)
     tokenizer = Tokenizer.from_file(str(source / TOKENIZER))
     _Rewriter(model, [tokenizer.encode(prefix + text).ids for text in PROBES]).run()
-    onnx.save(model, str(target / GRAPH), save_as_external_data=True, location=WEIGHTS)
-    exact, rounded = (OnnxEncoder(folder, prefix).encode(PROBES) for folder in (source, target))
+    save_graph(model, target / GRAPH, weights)
+    exact, rounded = (OnnxEncoder(*own, prefix).encode(PROBES) for own in ((source, source_weights), (target, weights)))
     if not (cosine := np.sum(exact * rounded, axis=1).min()) >= _LEAST_COSINE:
         raise RetrieverError(f"In int8, {name} gives other vectors (cosine {cosine:.3f}). Use --dtype float32.")
 

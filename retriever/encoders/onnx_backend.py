@@ -19,7 +19,6 @@ from retriever.runtime.cores import usable_cores
 
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
-WEIGHTS = "weights.bin"
 # A graph is checked on these. Tracing can freeze a length or a batch size into it, so they vary in both.
 PROBES = (
     "pain",
@@ -34,8 +33,8 @@ _BATCH_TOKENS = 384
 Tokens = tuple[int, ...]
 
 
-def open_session(graph: Path | bytes) -> Any:
-    """Open an ONNX graph on one CPU thread, with telemetry off."""
+def open_session(graph: Path | bytes, weights: Path | None = None) -> Any:
+    """Open an ONNX graph on one CPU thread, with telemetry off. `weights` is the folder of the files it refers to."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import.
     import onnxruntime
 
@@ -43,14 +42,16 @@ def open_session(graph: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
+    if weights:
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(weights))
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 class OnnxEncoder:
-    """A `TextEncoder` that runs the exported graph and tokenizer in `folder`."""
+    """A `TextEncoder` that runs the exported graph and tokenizer in `folder`, on the files in `weights`."""
 
-    def __init__(self, folder: Path, prefix: str, unknown_id: int | None = None) -> None:
-        self._session = open_session(folder / GRAPH)
+    def __init__(self, folder: Path, weights: Path, prefix: str, unknown_id: int | None = None) -> None:
+        self._session = open_session((folder / GRAPH).read_bytes(), weights)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._prefix = prefix
         self._unknown_id = unknown_id

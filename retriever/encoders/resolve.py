@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from retriever.encoders.checkpoints import POOLINGS, hub_name
-from retriever.encoders.stored import DTYPES, INT8, VERSION, StoredModel
+from retriever.encoders.stored import DTYPES, GRAPH_VERSION, INT8, VERSION, StoredModel
 from retriever.errors import RetrieverError
 from retriever.io.files import locked
 from retriever.io.store import Manifest, Part, checksum, is_index, read_consistently, writing
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 # Part of the cache's keys. Raise it when the same model comes to be converted in another way.
-_CONVERSION = 2
+_CONVERSION = 3
 # Garbage collection would take a third of the time that importing torch and transformers does.
 _CHILD = "import gc; gc.disable(); from retriever.encoders.convert import main; gc.freeze(); gc.enable(); main()"
 
@@ -111,21 +111,21 @@ def _int8(stored: StoredModel) -> Part:
     def prepare(target: Path) -> None:
         from retriever.encoders.int8 import quantize
 
-        with writing(target, {}, overwrite=True) as writer, writer.part(INT8, VERSION, {}) as folder:
-            quantize(graph.open(VERSION), folder, settings["name"], settings["prefix"])
+        with writing(target, {}, overwrite=True) as writer, writer.part(INT8, GRAPH_VERSION, {}) as folder:
+            quantize(stored, folder)
 
     def read(manifest: Manifest) -> Part:
-        manifest.part(INT8).open(VERSION)
+        manifest.part(INT8).open(GRAPH_VERSION)
         return manifest.part(INT8)
 
-    return _cached([INT8, graph.files, settings["prefix"]], f"the int8 form of {settings['name']}", prepare, read)
+    return _cached([INT8, graph.files, stored.fingerprint], f"the int8 form of {settings['name']}", prepare, read)
 
 
 def _verified(manifest: Manifest) -> StoredModel:
     """Read a stored model, and check that each of its parts opens."""
     stored = StoredModel.of(manifest)
     for part in stored.parts:
-        part.open(VERSION)
+        part.open(VERSION if part is stored.weights else GRAPH_VERSION)
     return stored
 
 

@@ -21,6 +21,7 @@ ONNX = "onnx"
 INT8 = "int8"
 DTYPES = ("float32", INT8)
 VERSION = 1
+GRAPH_VERSION = 2  # In version 1, a graph had a copy of the weights beside it.
 # In the folder of a model that we trained: its stages, with their data, settings and scores.
 HISTORY = "training/history.json"
 METRICS = "metrics.jsonl"  # Beside it: the records of the last run.
@@ -82,6 +83,12 @@ class StoredModel:
         """A key that is equal for models that give the same vectors."""
         return json.dumps([self.fingerprint, self.int8 and self.int8.files], sort_keys=True)
 
+    def graph(self) -> tuple[Path, Path]:
+        """The folder of the graph that runs on a CPU, and that of its weights."""
+        part = self.int8 or self.onnx
+        assert part
+        return part.open(GRAPH_VERSION), part.folder if part.version == 1 else self.weights.open(VERSION)
+
     def open(self, device: str) -> TextEncoder:
         """Load the encoder: with onnxruntime on a CPU if the model was exported, and otherwise with torch."""
         if self.generates:
@@ -91,7 +98,7 @@ class StoredModel:
         if device == "cpu" and self.onnx:
             from retriever.encoders.onnx_backend import OnnxEncoder
 
-            return OnnxEncoder((self.int8 or self.onnx).open(VERSION), settings["prefix"], settings["unknown_id"])
+            return OnnxEncoder(*self.graph(), settings["prefix"], settings["unknown_id"])
         if device == "cpu":
             logger.warning(
                 "%s runs on torch, which is slower, because it does not export to ONNX: %s",
