@@ -4,16 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 
 from retriever.language.folding import fold
-from retriever.language.words import words_of
+from retriever.language.words import is_plain, words_of
 
-_JOINT = r"\s*(?:[,&+]|\b(?:and/or|and|or|plus|as well as)\b|(?<=[^\W\d]{3})\s*[/\\](?=\s*[^\W\d]{3}))"
+_LISTING = "and/or|and|or|plus|as well as"
+_LINKING = (
+    "due to|owing to|secondary to|related to|attributed to|d/t|leading to|leads to|led to|progressing to|progressed to"
+    "|resulting in|resulted in|results in|result in|resulting from|resulted from|results from|result from"
+    "|as a result of|because of|but|caused by|causing|complicated by|followed by|accompanied by|associated with"
+    "|requiring|then"
+)
+_FIRST_WORDS = frozenset(joint.split()[0] for joint in f"{_LISTING}|{_LINKING}|with".split("|"))
+_JOINT = rf"\s*(?:[,&+]|\b(?:{_LISTING})\b|(?<=[^\W\d]{{3}})\s*[/\\](?=\s*[^\W\d]{{3}}))"
 _LIST = re.compile(rf"(?<!\d(?=[,+]\d))(?:{_JOINT})+\s*", re.IGNORECASE)
 # Across these, the findings share no words.
 _LINK = re.compile(
-    r"\s*(?:[;()\[\]—]|(?<=\s)[-–]+\s|-+>|→|(?<=[^\W\d]{3})[.!](?=\s+[^\W\d])"
-    r"|\b(?:(?:due|owing|secondary|related|attributed) to|d/t"
-    r"|(?:leading|leads|led|progressing|progressed) to|result(?:ing|ed|s)? (?:in|from)|as a result of|because of|but"
-    r"|caus(?:ed by|ing)|complicated by|followed by|accompanied by|associated with|requiring|then)\b)\s*",
+    rf"\s*(?:[;()\[\]—]|(?<=\s)[-–]+\s|-+>|→|(?<=[^\W\d]{{3}})[.!](?=\s+[^\W\d])|\b(?:{_LINKING})\b)\s*",
     re.IGNORECASE,
 )
 _COMPANY = re.compile(r"\s(?:with|w/)\s")
@@ -21,9 +26,12 @@ _NO_COMPANY = re.compile(r"\b(problems?|trouble|difficult(?:y|ies)|issues?|wrong
 _PREPOSITION = re.compile(r"(.+\b(?:in|of|on|at|to|around|behind)\b(?: (?:my|the|both|his|her))*) \S", re.IGNORECASE)
 _NEGATOR = re.compile(r"(?:no|not|never|without|den(?:ies|ied)|negative for)\b", re.IGNORECASE)
 # Some ontologies have these as terms.
-_MODIFIER = re.compile(
-    "mild|moderate|severe|profound|acute|chronic|recurrent|episodic|transient|progressive|frequent|occasional|left|right"
-    "|(uni|bi)lateral|generali[sz]ed|locali[sz]ed|focal|diffuse|distal|proximal|central|peripheral|sharp|dull|nocturnal"
+_MODIFIERS = frozenset(
+    words_of(
+        "mild moderate severe profound acute chronic recurrent episodic transient progressive frequent occasional left "
+        "right unilateral bilateral generalized generalised localized localised focal diffuse distal proximal central "
+        "peripheral sharp dull nocturnal"
+    )
 )
 _MOST_PARTS = 40
 _MOST_UNJOINED = 5
@@ -50,6 +58,8 @@ def pieces_of(text: str) -> list[str]:
 
 def findings_in(folded: str) -> list[str]:
     """The pieces of a folded text that may each be a finding, however they are joined."""
+    if is_plain(folded) and _FIRST_WORDS.isdisjoint(folded.split()):
+        return [folded]
     clauses = clauses_of(_NO_COMPANY.sub(r"\1", folded))
     return [piece for clause in clauses for part in pieces_of(clause) for piece in _COMPANY.split(part)]
 
@@ -60,11 +70,10 @@ def halves(text: str) -> list[tuple[str, str]]:
     >>> halves("fever dry cough"), halves("severe cough")
     ([('fever', 'dry cough'), ('fever dry', 'cough')], [])
     """
-    words = text.split()
-    pairs = (
-        (" ".join(words[:at]), " ".join(words[at:])) for at in range(1, len(words)) if len(words) <= _MOST_UNJOINED
-    )
-    return [pair for pair in pairs if not any(map(_MODIFIER.fullmatch, pair))]
+    if len(words := text.split()) > _MOST_UNJOINED:
+        return []
+    pairs = [(" ".join(words[:at]), " ".join(words[at:])) for at in range(1, len(words))]
+    return [pair for pair in pairs if _MODIFIERS.isdisjoint(pair)]
 
 
 def ways_to_split(text: str) -> list[list[list[str]]]:

@@ -7,7 +7,7 @@ import re
 import unicodedata
 
 from retriever.language.quantities import QUANTITY, numerals_in, quantities_of
-from retriever.language.words import MOST_CHARACTERS
+from retriever.language.words import MOST_CHARACTERS, is_plain
 
 _TYPOGRAPHY = str.maketrans("‘’‛ʼ`“”„‐‑‒–—―−", "'''''\"\"\"-------")
 _SIGNS = {
@@ -57,6 +57,8 @@ def tokens_of(folded: str) -> list[str]:
     >>> tokens_of("crohn's flare (x-ray): 0,5 mg ↑")
     ['crohn', 'flare', '(', 'x', 'ray', ')', ':', '0,5 mg', 'increased']
     """
+    if is_plain(folded):
+        return folded.split()
     return _TOKEN.findall(_JOINING_MARK.sub(" ", _POSSESSIVE.sub("", spelled_out(folded))))
 
 
@@ -68,6 +70,8 @@ def key_of(folded: str) -> str:
     """
     if len(folded) > MOST_CHARACTERS:
         return folded
+    if is_plain(folded) and not numerals_in(words := folded.split(), surely=True):
+        return " ".join(words)
     text = spelled_out(folded).replace("'", "")
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text))).translate(_LIGATURES)

@@ -1,6 +1,5 @@
 """Words that turn a term into its opposite or its sibling, and that an encoder barely sees. English only."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
@@ -33,9 +32,8 @@ _AXES = (
     ("improv* better", "worse* aggravat*"),
     ("greater above", "less fewer below"),
 )
-_POLES = [
-    re.compile("|".join(word.replace("*", ".*") for word in pole.split())).fullmatch for axis in _AXES for pole in axis
-]
+_BITS = {word: 1 << bit for bit, pole in enumerate(pole for axis in _AXES for pole in axis) for word in pole.split()}
+_PREFIXES = tuple(word[:-1] for word in _BITS if word.endswith("*"))
 _FIRST_POLES = sum(1 << 2 * axis for axis in range(len(_AXES)))
 # Too loose to rank by ("throwing up"), but reason enough for a second look. These are the poles of the first axis.
 LOOSE_POLES = {"up": 1, "rose": 1, "down": 2, "fell": 2}
@@ -44,7 +42,8 @@ LOOSE_POLES = {"up": 1, "rose": 1, "down": 2, "fell": 2}
 @lru_cache(maxsize=2**16)
 def poles_of(word: str) -> int:
     """The poles that a word stands for, such as "high" or "left", as bits: 2n and 2n + 1 are those of axis n."""
-    return sum(1 << bit for bit, matches in enumerate(_POLES) if matches(word))
+    prefixes = filter(word.startswith, _PREFIXES) if word.startswith(_PREFIXES) else ()
+    return sum({_BITS.get(word, 0), *(_BITS[prefix + "*"] for prefix in prefixes)})
 
 
 def opposed(ours: Any, theirs: Any) -> Any:

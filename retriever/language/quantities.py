@@ -109,6 +109,8 @@ def quantities_in(tokens: Sequence[str]) -> list[tuple[int, Quantity]]:
     ['1', '2a', '12', 'k']
     """
     numerals, found = numerals_in(tokens), []
+    if not numerals and "".join(tokens).isalpha() and 1 not in map(len, tokens):
+        return []
     for at, token in enumerate(tokens):
         if token.isalpha():
             sorts = len(token) == 1 and at and tokens[at - 1].endswith(COUNTERS)
@@ -125,6 +127,8 @@ def numerals_in(tokens: Sequence[str], *, surely: bool = False) -> Mapping[int, 
 
     "X" and "one" count only after a word such as "type". Unless it must be `surely` so, a last "x" counts too.
     """
+    if _NUMERALS.keys().isdisjoint(tokens):
+        return {}
 
     def counts(at: int, token: str) -> bool:
         if token in ("x", "one"):

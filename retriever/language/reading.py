@@ -5,7 +5,6 @@ Texts and entries are read alike, and features and flags only compare two readin
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache, reduce
 from itertools import groupby, pairwise
 from operator import or_
@@ -21,11 +20,12 @@ from retriever.language.polarity import LOOSE_POLES, opposed, poles_of
 from retriever.language.quantities import Quantity, quantities_in, quantities_of
 from retriever.language.status import LACK, NEGATOR, STATUSES, scopes_in
 from retriever.language.wordlists import kinds_of_words
-from retriever.language.words import MOST_CHARACTERS, words_of
+from retriever.language.words import MOST_CHARACTERS, is_plain, words_of
 
 _KEPT = 2**14
 _NON = re.compile(r"\bnon[- ]")
 _LESS = re.compile(r"\w+less(ness)?")
+_NONE: frozenset[str] = frozenset()
 _STATUSES = (*STATUSES, NEGATOR)
 
 
@@ -37,8 +37,7 @@ class Word(NamedTuple):
     apart: Meaning  # Those of an expression's words, taken one by one.
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """What a text says."""
 
     tokens: frozenset[str]
@@ -81,44 +80,44 @@ class Reader:
             return reading
         original = self._read(given)
         statuses, lacks = reading.statuses | original.statuses, max(reading.lacks, original.lacks)
-        return replace(reading, statuses=statuses, lacks=lacks, outcome=original.outcome or reading.outcome)
+        return reading._replace(statuses=statuses, lacks=lacks, outcome=original.outcome or reading.outcome)
 
     def _read_written(self, text: str) -> Reading:
         """Read a text as it was written, without any context."""
         text = split_context(text)[0]
         return self.read_as(fold(text), self._expander.expand(text).text)
 
+    def meanings_in(self, text: str) -> Meaning:
+        """The meanings of all words of a text as it was written. It is much quicker than reading the text."""
+        return self._thesaurus.meaning(_plainly(self._expander.expand(split_context(text)[0]).text))
+
     def _read_folded(self, folded: str) -> Reading:
-        text = spelled_out(_NON.sub("non", folded[:MOST_CHARACTERS]))
-        tokens, pieces = tokens_of(text), [set(words_of(piece)) for piece in findings_in(text)]
-        scopes, modifiers = list(scopes_in(tokens)), kinds_of_words("modifiers").by_place(tokens)
+        tokens = tokens_of(text := _plainly(folded))
+        scopes = list(scopes_in(tokens))
         cues = {at for scope in scopes if scope.status in _STATUSES for at in scope.cue}
-        outcome = [at for at, kind in modifiers.items() if kind == "outcome"]
-        silent, within = cues | modifiers.keys() - outcome, set().union(*pieces)
-        telling = {at for at, token in enumerate(tokens) if at not in silent and token in within and _tells(tokens, at)}
-        spans = {own: meanings for own, meanings in self._thesaurus.spans(tokens) if not cues.issuperset(own)}
-        words = [self._word(tokens[own.start : own.stop], spans[own]) for own in spans if telling.intersection(own)]
-        names = {tokens[at] for at in telling}
+        spans = [span for span in self._thesaurus.spans(tokens) if not cues.issuperset(span[0])]
+        telling, outcome, findings = _telling(text, tokens, cues)
         quantities = [(at, found) for at, found in quantities_in(tokens) if not _is_duration(tokens, at, found)]
-        poles = [poles_of(token) | LOOSE_POLES.get(token, 0) for token in tokens]
-        turns = (opposed(poles[at - 1], poles[at + 1]) for at in range(1, len(tokens) - 1) if tokens[at] == "to")
-        lacks = {scope.cue for scope in scopes if scope.status in (NEGATOR, LACK)}
+        poles, origin = _directions(tokens)
+        lacks = len({scope.cue for scope in scopes if scope.status in (NEGATOR, LACK)})
         return Reading(
             tokens=frozenset(tokens),
-            words=words,
-            meanings=frozenset().union(*spans.values()),
-            findings=sum(not names.isdisjoint(piece) for piece in pieces),
-            outcome=" ".join(tokens[at] for at in outcome),
-            poles=reduce(or_, poles, 0),
-            origin=next(filter(None, turns), 0),
+            words=[self._word(tokens[own.start : own.stop], found) for own, found in spans if not telling.isdisjoint(own)],
+            meanings=_NONE.union(*[meanings for _, meanings in spans]),
+            findings=findings,
+            outcome=outcome,
+            poles=poles,
+            origin=origin,
             quantities=[quantity for _, quantity in quantities],
-            strengths=_strengths(tokens, telling, [(at, quantity) for at, quantity in quantities if quantity.unit]),
-            statuses=frozenset(scope.status for scope in scopes if scope.status in _STATUSES and spans),
-            lacks=len(lacks) + sum(map(bool, map(_LESS.fullmatch, tokens))),
+            strengths=_strengths(tokens, telling, quantities),
+            statuses=frozenset(s.status for s in scopes if s.status in _STATUSES) if cues and spans else _NONE,
+            lacks=lacks + (sum(map(bool, map(_LESS.fullmatch, tokens))) if "less" in text else 0),
         )
 
     def _word(self, tokens: Sequence[str], meanings: Meaning) -> Word:
-        apart = frozenset().union(*map(self._thesaurus.meaning, tokens)) if len(tokens) > 1 else meanings
+        if len(tokens) == 1:
+            return Word(tokens[0], meanings, meanings)
+        apart = _NONE.union(*map(self._thesaurus.meaning, tokens))
         return Word(" ".join(tokens), meanings, apart or meanings)
 
 
@@ -126,6 +125,35 @@ class Reader:
 def plain_reader() -> Reader:
     """The reader for an index without a lexicon. To it, words mean the same if they have the same stem."""
     return Reader(Expander(()), Thesaurus(()))
+
+
+def _plainly(folded: str) -> str:
+    """What is read of a text: its start, with signs as words and "non-" joined to its word."""
+    text = folded[:MOST_CHARACTERS]
+    return spelled_out(_NON.sub("non", text) if "non" in text else text)
+
+
+def _telling(text: str, tokens: list[str], cues: set[int]) -> tuple[set[int], str, int]:
+    """The places of the tokens that say which finding it is, the words of an outcome, and the number of findings."""
+    modifiers, pieces = kinds_of_words("modifiers").by_place(tokens), findings_in(text)
+    outcome = [at for at, kind in modifiers.items() if kind == "outcome"]
+    telling = set(range(len(tokens))).difference(cues, modifiers.keys() - outcome if outcome else modifiers)
+    findings = int(bool(telling))
+    if pieces != [text] or not is_plain(text):
+        words = [set(words_of(piece)) for piece in pieces]
+        within = set().union(*words)
+        telling = {at for at in telling if tokens[at] in within and _tells(tokens, at)}
+        names = {tokens[at] for at in telling}
+        findings = sum(not names.isdisjoint(piece) for piece in words)
+    return telling, " ".join([tokens[at] for at in outcome]), findings
+
+
+def _directions(tokens: Sequence[str]) -> tuple[int, int]:
+    """The poles of a text, and the one that a movement starts from."""
+    if not any(poles := [poles_of(token) | LOOSE_POLES.get(token, 0) for token in tokens]):
+        return 0, 0
+    turns = (opposed(poles[at - 1], poles[at + 1]) for at in range(1, len(tokens) - 1) if tokens[at] == "to")
+    return reduce(or_, poles), next(filter(None, turns), 0)
 
 
 def _tells(tokens: Sequence[str], at: int) -> bool:
@@ -143,7 +171,7 @@ def _is_duration(tokens: Sequence[str], at: int, quantity: Quantity) -> bool:
 
 def _strengths(tokens: Sequence[str], names: set[int], found: Sequence[tuple[int, Quantity]]) -> dict[str, Quantity]:
     """Pair strengths with names, in "a 5 mg b 10 mg", "5 mg a 10 mg b" and "a b 5/10 mg"."""
-    if len(found) < 2:
+    if len(found) < 2 or len(found := [(at, quantity) for at, quantity in found if quantity.unit]) < 2:
         return {}
     items = sorted([*((at, tokens[at]) for at in names), *found], key=lambda item: item[0])
     runs = [[item for _, item in run] for _, run in groupby(items, key=lambda item: isinstance(item[1], str))]

@@ -53,7 +53,7 @@ def status_of(sentence: str, start: int, end: int) -> str:
 
 def scopes_in(tokens: list[str]) -> Iterator[Scope]:
     """The scope of each cue among a text's tokens."""
-    found = list(_cues().find(tokens))
+    found = _cues().find(tokens)
     for start, end, cues in found:
         for status, looks, reach in (cue for cue in cues if cue.looks != "stop"):
             # The colon of "denies: fever" or "fever: denied" ends nothing.

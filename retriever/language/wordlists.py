@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -33,20 +33,29 @@ class WordList(Generic[T]):
         for text, value in items:
             tokens = [text] if text.isalpha() else tokens_of(text.strip("^$ "))
             values[tuple(tokens), text.startswith("^"), text.endswith("$")].append(value)
-        self._by_first: dict[str, list[tuple[list[str], bool, bool, list[T]]]] = defaultdict(list)
+        # By an expression's first token, and then by its second, or by "" if it has no more.
+        self._by_start: dict[str, dict[str, list[tuple[list[str], bool, bool, list[T]]]]] = {}
         for key in sorted(values, key=lambda key: (len(key[0]), key[1] + key[2]), reverse=True):
-            self._by_first[key[0][0]].append((list(key[0]), key[1], key[2], values[key]))
+            first, second, *_ = *key[0], ""
+            self._by_start.setdefault(first, {}).setdefault(second, []).append((list(key[0]), *key[1:], values[key]))
 
-    def find(self, tokens: list[str]) -> Iterator[Found[T]]:
+    def find(self, tokens: list[str]) -> list[Found[T]]:
         """The expressions among the tokens, from left to right. Of those that start together, the longest holds."""
-        free = 0
+        found, free = [], 0
         for at, token in enumerate(tokens):
-            for words, opens, closes, values in self._by_first.get(token, ()) if at >= free else ():
-                end = at + len(words)
-                beside = tokens[max(at - opens, 0) : at] + tokens[end : end + closes]
-                if tokens[at:end] == words and not any(other[0].isalnum() for other in beside):
-                    yield Found(at, free := end, values)
+            if token not in self._by_start or at < free:
+                continue
+            by_second = self._by_start[token]
+            longer = by_second.get(tokens[at + 1], ()) if at + 1 < len(tokens) else ()
+            for words, opens, closes, values in (*longer, *by_second.get("", ())):
+                if tokens[at : (end := at + len(words))] != words:
+                    continue
+                if not (opens and at and tokens[at - 1][0].isalnum()) and not (
+                    closes and end < len(tokens) and tokens[end][0].isalnum()
+                ):
+                    found.append(Found(at, free := end, values))
                     break
+        return found
 
     def by_place(self, tokens: list[str]) -> dict[int, T]:
         """The first value of each token that is part of an expression."""

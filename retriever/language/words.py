@@ -13,7 +13,13 @@ def words_of(folded: str) -> list[str]:
     >>> words_of("can't sleep (3 nights)")
     ['can', 't', 'sleep', '3', 'nights']
     """
-    return _WORD.findall(folded[:MOST_CHARACTERS])
+    read = folded[:MOST_CHARACTERS]
+    return read.split() if is_plain(read) else _WORD.findall(read)
+
+
+def is_plain(folded: str) -> bool:
+    """Whether a text has only English letters and spaces. Most do, which spares them the patterns for all else."""
+    return folded.isascii() and folded.replace(" ", "").isalpha()
 
 
 def is_abbreviation(text: str) -> bool:

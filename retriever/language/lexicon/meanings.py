@@ -4,12 +4,12 @@ An index stores the meanings of its entries, so a change to these rules needs a 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from retriever.language.folding import fold
 from retriever.language.quantities import COUNTERS
-from retriever.language.words import words_of
+from retriever.language.words import is_plain, words_of
 
 _STOP_WORD = re.compile(
     "an?|the|of|in|on|at|to|for|from|by|with|and|or|my|his|her|their|our|your|its|i|me|is|are|was|were|am|be|been|being"
@@ -27,8 +27,10 @@ _LEAST_WORD_IN_COMPOUND = 4
 _LONGEST_COMPOUND = 45
 
 Meaning = frozenset[str]
+_NOTHING: Meaning = frozenset()
 
 
+@lru_cache(maxsize=2**16)
 def stem_of(word: str) -> str:
     """A word without its regular ending, and without the letter that British spelling adds in "ae" and "oe".
 
@@ -60,39 +62,50 @@ class Thesaurus:
             elif words := words_of(_POSSESSIVE.sub("", item)):
                 self._words.setdefault(item, first)
                 self._stems.setdefault(tuple(map(stem_of, words)), first)
-        self._openers = {stems[0] for stems in self._stems if len(stems) > 1}
-        self._longest = max(map(len, self._stems), default=1)
+        # The lengths of the expressions, the longest first, by their first stem and then by their second.
+        self._lengths: dict[str, dict[str, list[int]]] = {}
+        for stems in sorted((stems for stems in self._stems if len(stems) > 1), key=len, reverse=True):
+            self._lengths.setdefault(stems[0], {}).setdefault(stems[1], []).append(len(stems))
+        self._root_starts = {root[:end] for root in self._roots for end in range(1, len(root) + 1)}
         self._of_word = lru_cache(maxsize=2**16)(self._read_word)
 
     def meaning(self, folded: str) -> Meaning:
         """The meanings in a folded text."""
-        return frozenset().union(*(found for _, found in self.spans(words_of(_POSSESSIVE.sub("", folded)))))
+        words = words_of(folded if is_plain(folded) else _POSSESSIVE.sub("", folded))
+        return _NOTHING.union(*[found for _, found in self.spans(words)])
 
-    def spans(self, words: Sequence[str]) -> Iterator[tuple[range, Meaning]]:
+    def spans(self, words: Sequence[str]) -> list[tuple[range, Meaning]]:
         """The places of each word that means something, or of an expression such as "thigh bone", and its meanings."""
-        read = [self._of_word(word) for word in words]
-        at = 0
-        while at < len(words):
-            size, meanings = 1, read[at][1]
-            for length in range(2, min(self._longest, len(words) - at) + 1) if read[at][0] in self._openers else ():
-                if expression := self._stems.get(tuple(stem for stem, _ in read[at : at + length])):
-                    size, meanings = length, (expression,)
-            if size == 1 and len(words[at]) == 1 and at and (at + 1 == len(words) or words[at - 1].endswith(COUNTERS)):
-                meanings = meanings or (words[at],)  # The "a" of "hepatitis a" is no article.
+        read, found, free = list(map(self._of_word, words)), [], 0
+        for at, (stem, meanings) in enumerate(read):
+            if at < free:
+                continue
+            free = at + 1
+            if stem in self._lengths and free < len(words):
+                for end in (at + length for length in self._lengths[stem].get(read[free][0], ())):
+                    if expression := self._stems.get(tuple([own for own, _ in read[at:end]])):
+                        free, meanings = end, self._with_parts(expression)
+                        break
             if meanings:
-                # "Pinkie toe" means "fifth toe", and so has something in common with any toe.
-                parts = (self._of_word(word)[1] for name in meanings if " " in name for word in words_of(name))
-                yield range(at, at + size), frozenset(meanings).union(*parts)
-            at += size
+                found.append((range(at, min(free, len(words))), meanings))
+            elif len(words[at]) == 1 and at and (free == len(words) or words[at - 1].endswith(COUNTERS)):
+                found.append((range(at, free), frozenset(words[at])))  # The "a" of "hepatitis a" is no article.
+        return found
 
-    def _read_word(self, word: str) -> tuple[str, tuple[str, ...]]:
+    def _read_word(self, word: str) -> tuple[str, Meaning]:
         """A word's stem, and its meanings."""
-        stem = stem_of(word)
+        return stem_of(word), self._with_parts(*self._names(word))
+
+    def _with_parts(self, *names: str) -> Meaning:
+        """Add the meanings of the words in a name. A "fifth toe" has something in common with any toe."""
+        return frozenset(names).union(*(self._names(word) for name in names if " " in name for word in words_of(name)))
+
+    def _names(self, word: str) -> tuple[str, ...]:
         if _STOP_WORD.fullmatch(word) or not word[-1].isalnum():
-            return stem, ()
+            return ()
         if known := self._known(word):
-            return stem, (known,)
-        return stem, (self._split(word) if len(word) <= _LONGEST_COMPOUND else None) or (stem,)
+            return (known,)
+        return (self._split(word) if len(word) <= _LONGEST_COMPOUND else None) or (stem_of(word),)
 
     def _known(self, word: str) -> str | None:
         return self._words.get(word) or self._stems.get((stem_of(word),))
@@ -110,6 +123,8 @@ class Thesaurus:
             if before and last:
                 whole.append((*before, last))
             for end in range(at + 1, len(word) + 1):
+                if word[at:end] not in self._root_starts:
+                    break
                 if root := self._roots.get(word[at:end]):
                     if before and end - at > 2 and _ENDING.fullmatch(word, end):
                         whole.append((*before, root))
