@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnx
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer
 
 from retriever.encoders.onnx_backend import GRAPH, TOKENIZER, open_session
+from retriever.encoders.shared_weights import load_graph
 from retriever.runtime.cores import usable_cores
 
 _SIZE = 768
@@ -45,9 +45,9 @@ def _rate(product: Callable[[int], object], threads: int) -> float:
     return _REPEATS * threads * 2 * _SIZE**3 / min(seconds)
 
 
-def operations(folder: Path, texts: Sequence[str]) -> int:
+def operations(folder: Path, weights_folder: Path, texts: Sequence[str]) -> int:
     """Those of the products with the weights of the float32 graph in `folder`. Attention's few are left out."""
-    graph = onnx.load(folder / GRAPH, load_external_data=False).graph
+    graph = load_graph(folder / GRAPH, weights_folder).graph
     sizes = {tensor.name: int(np.prod(tensor.dims)) for tensor in graph.initializer}
     weights = sum(sizes.get(node.input[1], 0) for node in graph.node if node.op_type == "MatMul")
     sequences = {tuple(text.ids) for text in Tokenizer.from_file(str(folder / TOKENIZER)).encode_batch(list(texts))}

@@ -87,7 +87,7 @@ def main() -> None:
         theirs = min(seconds(trial, peer) for peer in peers)
         return [f"{theirs / seconds(trial, name):.2f}" if name in DTYPES else "" for name in systems]
 
-    needed = operations(find_encoder(work / "float32").onnx.folder, new[:3000])
+    needed = operations(*find_encoder(work / "float32").graph(), new[:3000])
     table = {
         "Start-up and one query, s": [f"{started[n][0]:.2f}" for n in systems],
         "Its peak memory, MB": [f"{started[n][1]:,.0f}" for n in systems],

@@ -9,6 +9,7 @@ from samples import word
 from retriever import Normalizer, RetrieverError
 from retriever.encoders import int8
 from retriever.encoders.resolve import find_encoder
+from retriever.encoders.shared_weights import load_graph
 
 TEXTS = [word(Random(n))[: 3 + n % 3] for n in range(200)]
 
@@ -22,7 +23,8 @@ def test_vectors_stay_close_and_do_not_depend_on_the_batch(index):
 
 
 def test_every_product_with_weights_is_in_integers_that_no_processor_overflows(index):
-    graph = onnx.load(find_encoder(index, dtype="int8").int8.folder / "model.onnx").graph
+    folder, weights = find_encoder(index, dtype="int8").graph()
+    graph = load_graph(folder / "model.onnx", weights).graph
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     products = [node for node in graph.node if node.op_type.startswith("MatMul") and node.input[1] in constants]
     assert [node.op_type for node in products] == ["MatMulIntegerToFloat"] * 6

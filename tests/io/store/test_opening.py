@@ -25,7 +25,7 @@ def truncate(path):
 
 @pytest.mark.parametrize("harm", [flip, truncate, lambda path: path.unlink()], ids=["flip", "truncate", "delete"])
 @pytest.mark.parametrize(
-    "name", ["manifest.json", "catalog.sqlite", "vectors.npy", "weights.bin", "onnx/tokenizer.json"]
+    "name", ["manifest.json", "catalog.sqlite", "terms/vectors.npy", "encoder/model.safetensors", "onnx/tokenizer.json"]
 )
 def test_damage_is_named_and_a_rebuild_mends_it(run, copy, index, name, harm):
     harm(next(copy.rglob(name)))
@@ -67,14 +67,7 @@ def test_a_copy_needs_no_cache_and_holds_no_pickle(copy, tmp_path, monkeypatch):
     manifest.write_bytes(manifest.read_bytes().replace(b"\n", b"\r\n"))
     assert Normalizer.load(copy).normalize("rash")[0].concept_id == "012"
     assert not (tmp_path / "empty").exists()
-    assert {path.suffix for path in copy.rglob("[!.]*.*")} == {
-        ".json",
-        ".sqlite",
-        ".npy",
-        ".safetensors",
-        ".onnx",
-        ".bin",
-    }
+    assert {path.suffix for path in copy.rglob("[!.]*.*")} == {".json", ".sqlite", ".npy", ".safetensors", ".onnx"}
 
 
 def test_what_is_not_an_index(run, tmp_path):
