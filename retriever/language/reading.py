@@ -102,7 +102,9 @@ class Reader:
         lacks = len({scope.cue for scope in scopes if scope.status in (NEGATOR, LACK)})
         return Reading(
             tokens=frozenset(tokens),
-            words=[self._word(tokens[own.start : own.stop], found) for own, found in spans if not telling.isdisjoint(own)],
+            words=[
+                self._word(tokens[own.start : own.stop], found) for own, found in spans if not telling.isdisjoint(own)
+            ],
             meanings=_NONE.union(*[meanings for _, meanings in spans]),
             findings=findings,
             outcome=outcome,

@@ -77,10 +77,10 @@ class Thesaurus:
     def spans(self, words: Sequence[str]) -> list[tuple[range, Meaning]]:
         """The places of each word that means something, or of an expression such as "thigh bone", and its meanings."""
         read, found, free = list(map(self._of_word, words)), [], 0
-        for at, (stem, meanings) in enumerate(read):
+        for at, (stem, alone) in enumerate(read):
             if at < free:
                 continue
-            free = at + 1
+            free, meanings = at + 1, alone
             if stem in self._lengths and free < len(words):
                 for end in (at + length for length in self._lengths[stem].get(read[free][0], ())):
                     if expression := self._stems.get(tuple([own for own, _ in read[at:end]])):
