@@ -1,6 +1,7 @@
 """Score the predictions of another system on a grid's test files, as ours are scored."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -98,9 +99,14 @@ def _read(source: Any, layout: Layout) -> Iterator[_Prediction]:
     places = [latest_column(header, [name]) for name in ("rank", *_SCOPE)]
     if not table.rows:
         raise RetrieverError(f"{table.name} has a header but no predictions.")
-    for row, example in zip(table.rows, examples_of(table), strict=True):
-        rank, *scope = ("" if at is None else row.cells[at].strip() for at in places)
-        if rank in ("", "1", "1.0"):
+    cells = [["" if at is None else row.cells[at].strip() for at in places] for row in table.rows]
+    ranks = [re.fullmatch(r"(\d*)([.,]0+)?", own[0]) for own in cells]
+    if odd := [row.line for row, rank in zip(table.rows, ranks, strict=True) if rank is None]:
+        raise RetrieverError(f"{table.name}, {on_lines(odd)}: the rank must be a whole number.")
+    numbers = [int(rank[1]) if rank and rank[1] else None for rank in ranks]
+    best = 0 if 0 in numbers else 1  # Programs count from either.
+    for example, number, (_, *scope) in zip(examples_of(table), numbers, cells, strict=True):
+        if number in (None, best):
             yield _Prediction(example, *scope)
 
 

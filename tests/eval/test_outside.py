@@ -55,6 +55,13 @@ def test_documents_tell_equal_texts_apart_if_they_are_the_test_files(cross_eval,
     assert theirs["overall"]["accuracy"]["mean"] == accuracy
 
 
+@pytest.mark.parametrize(("first", "second"), [("1", "2"), ("0", "1"), ("1.00", "2.00")])
+def test_only_the_best_rank_counts(cross_eval, first, second):
+    rows = "".join(f"{text},007,{second}\n{text},{label},{first}\n" for text, label, _ in TEST[:2])
+    _, theirs = full_rows(cross_eval(f"text,answer,rank\n{rows}", "--split=run_1", "--json"))
+    assert theirs["overall"]["accuracy"]["mean"] == 1
+
+
 def test_our_own_predictions_differ_from_ours_by_nothing(run, cross_eval, terms, index):
     run("build-index", terms, "--examples", "d/run_0/train.csv", "--model", index, "-o", "i")
     run("evaluate", "--index", "i", "d/run_0/test.csv", "--predictions", "own.csv")
@@ -87,6 +94,7 @@ def test_each_split_and_dataset_has_its_own_answers(cross_eval, terms, index):
     ("predictions", "message"),
     [
         ("text,concept\nrash,012\n", "no column of answers"),
+        ("text,prediction,rank\nrash,012,first\n", "line 2: the rank must be a whole number"),
         ("text,prediction\n", "no predictions"),
         ("text,prediction\nrash,012\n", "lacks 1 test row of d run_1"),
         ("text,prediction\nrash,012\nrash,011\n", "lines 2, 3: one text has different answers"),

@@ -96,3 +96,8 @@ def test_semicolons_separate_only_when_asked(tmp_path, caplog):
 def test_an_error_value_is_no_id_or_name(tmp_path, caplog):
     assert [c.id for c in load(tmp_path, "id,name\n1,Rash\n#N/A,Fever\n3,#SPILL!\n")] == ["1"]
     assert "2 rows with no id or no name (lines 3, 4)" in caplog.text
+
+
+@pytest.mark.parametrize("header", ["Class ID,Preferred Label,Synonyms", "conceptUri,preferredLabel,altLabels"])
+def test_the_headers_of_bioportal_and_esco(tmp_path, header):
+    assert list(load(tmp_path, f"{header}\nurn:a,Rash,spots\n")) == [Concept("urn:a", "Rash", (Synonym("spots"),))]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import re
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -12,14 +12,16 @@ import xxhash
 
 from retriever.errors import RetrieverError
 from retriever.io.tables import Column, read_table
+from retriever.io.tables.lists import list_items, seems_joined_by_semicolons
 from retriever.language.folding import fold
 from retriever.runtime.messages import on_lines
+
+logger = logging.getLogger(__name__)
 
 DATA = Path(__file__).with_name("data")
 # A file's header says which layer it holds.
 _LAYERS = (("terms", "phrases"), ("shorthand", "senses"), ("word", "equivalents"))
 _COLUMNS = [Column(name, required=False) for layer in (*_LAYERS, ("broader", "case")) for name in layer]
-_BETWEEN_ITEMS = re.compile(r"[|\r\n]")
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ def read_lexicon(path: str | Path, *, own: bool = True) -> Lexicon:
             f"senses, or word and equivalents. Its header is: {', '.join(table.header)}."
         )
     (layer,) = layers
+    if own and seems_joined_by_semicolons(table, layer[1]):
+        logger.warning("%s: each cell of %s is read as one item. Join several by '|', not ';'.", table.name, layer[1])
     rows = [(row, [_items(table.cell(row, name)) for name in layer]) for row in table.rows]
     if incomplete := [row.line for row, cells in rows if not all(cells)]:
         raise RetrieverError(f"{table.name}, {on_lines(incomplete)}: a row needs both its {' and its '.join(layer)}.")
@@ -117,4 +121,4 @@ def read_lexicon(path: str | Path, *, own: bool = True) -> Lexicon:
 
 
 def _items(cell: str) -> tuple[str, ...]:
-    return tuple(item.strip() for item in _BETWEEN_ITEMS.split(cell) if fold(item))
+    return tuple(item for item in list_items(cell) if fold(item))

@@ -1,16 +1,14 @@
 """Read an ontology from a table: one row a concept, one row a synonym, or a bare list of names."""
 
-import ast
 import hashlib
 import json
 import logging
-import re
 from collections import defaultdict
-from contextlib import suppress
 
 from retriever.errors import RetrieverError
 from retriever.io.tables import Column, Row, Table, read_table
 from retriever.io.tables.cells import SPREADSHEET_ERRORS
+from retriever.io.tables.lists import list_items, seems_joined_by_semicolons
 from retriever.io.tables.source import Source
 from retriever.language.folding import fold
 from retriever.ontology.concept import Concept, Obsolete, Origin, Synonym
@@ -21,17 +19,15 @@ from retriever.runtime.messages import counted, listed, on_lines
 
 logger = logging.getLogger(__name__)
 
-# A list of quoted texts, as pandas and JSON write one into a cell.
-_WRITTEN_LIST = re.compile(r"""\[(?:\s*(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*(?:,|(?=\])))*+\]""")
-
 
 def _columns(options: ReaderOptions) -> list[Column]:
     def chosen(role: str, aliases: tuple[str, ...], option: str, *fallbacks: str) -> Column:
         return Column(role, aliases, getattr(options, option), OPTIONS[option], role == "name", fallbacks)
 
+    names = ("concept_name", "preferred_name", "preferred_term", "term", "label", "names")
     return [
-        chosen("name", ("concept_name", "preferred_name", "preferred_term", "term", "label", "names"), "name_column"),
-        chosen("id", ("concept_id", "code", "concept_code", "identifier"), "id_column"),
+        chosen("name", names, "name_column", "preferred_label", "pref_label"),
+        chosen("id", ("concept_id", "code", "concept_code", "identifier"), "id_column", "class_id", "concept_uri"),
         chosen("synonyms", ("synonym",), "synonym_column", "alt_labels", "alt_label"),
         chosen("parents", ("parent", "parent_id", "parent_ids"), "parent_column"),
         Column("alt_ids", ("alt_id",), required=False),
@@ -103,10 +99,8 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
 
 
 def _warn_of_semicolons(table: Table) -> None:
-    """Warn of a column whose lists seem to be joined by semicolons. A name may hold one, so they are not split."""
     for role in ("synonyms", "parents", "alt_ids"):
-        cells = [cell for row in table.rows if (cell := _cell(table, row, role))]
-        if 4 * sum(";" in cell for cell in cells) > len(cells) and not any(re.search("[|\n]", c) for c in cells):
+        if seems_joined_by_semicolons(table, role):
             message = "%s: each cell of %r is read as one item. If ';' separates them, give --list-separator ';'."
             logger.warning(message, table.name, table.header[table.positions[role]])
 
@@ -119,18 +113,4 @@ def _cell(table: Table, row: Row, role: str) -> str:
 
 def _items(table: Table, rows: list[Row], role: str, separator: str) -> tuple[str, ...]:
     """Collect the distinct values that these rows list in the column of this role."""
-    items = (item.strip() for row in rows for item in _split(_cell(table, row, role), separator))
-    return tuple(item for item in dict.fromkeys(items) if item and item not in SPREADSHEET_ERRORS)
-
-
-def _split(cell: str, separator: str) -> list[str]:
-    """Split a cell into its items. A line break separates too.
-
-    >>> _split("a|b\\nc", "|"), _split("['a', 'b, c']", "|"), _split("[D]Headache", "|")
-    (['a', 'b', 'c'], ['a', 'b, c'], ['[D]Headache'])
-    """
-    if _WRITTEN_LIST.fullmatch(cell):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(SyntaxError, ValueError):
-                return list(parse(cell))
-    return [item for line in cell.splitlines() for item in line.split(separator)]
+    return tuple(dict.fromkeys(item for row in rows for item in list_items(_cell(table, row, role), separator)))
