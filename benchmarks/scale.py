@@ -54,7 +54,7 @@ def search(index: Path, peer: Path, texts: list[str]) -> None:
     normalizer, flat = Normalizer.load(index), faiss.read_index(str(peer / "entries.faiss"))
     terms, queries = normalizer._engine.bundle.index.segments["terms"], normalizer._engine.bundle.encoder.encode(texts)
     rounds = [
-        (timed(lambda: terms.nearest(queries, 1, None)), timed(lambda: flat.search(queries, 1))) for _ in range(3)
+        (timed(lambda: terms.dense.nearest(queries, 1, None)), timed(lambda: flat.search(queries, 1))) for _ in range(3)
     ]
     (ours, rows), (theirs, (best, _)) = (min(own, key=lambda run: run[0]) for own in zip(*rounds, strict=True))
     found = (terms.vectors[rows[:, 0]] * queries).sum(axis=1) >= best[:, 0] - ROUNDING

@@ -142,6 +142,7 @@ class Normalizer:
         split_composites: bool = False,
         constrained: bool | None = None,
         restrict: RestrictionLike | None = None,
+        fast: bool = False,
     ) -> list[Result]:
         """Find the concept that each text means.
 
@@ -156,6 +157,7 @@ class Normalizer:
             split_composites: Give a text such as "nausea and vomiting" a result for each finding, in `parts`.
             constrained: Overrides whether a generative head can write only concepts' names.
             restrict: Holds the answers to a "subtree", "class", "domain" or "vocabulary", as in {"domain": "Drug"}.
+            fast: Use the index's static encoder, which is several times as fast and a little less accurate.
 
         Returns:
             One result for each text, in order.
@@ -168,6 +170,7 @@ class Normalizer:
             split_composites=split_composites,
             constrained=constrained,
             restrict=restrict,
+            fast=fast,
         )
         return self._engine.normalize(_several(texts), options, context)
 

@@ -26,6 +26,7 @@ def evaluate(
     precision: float = DEFAULT_PRECISION,
     constrained: bool | None = None,
     restrict: RestrictionLike | None = None,
+    fast: bool = False,
 ) -> Evaluation:
     """Score a normalizer on coded texts that it has not seen.
 
@@ -34,7 +35,7 @@ def evaluate(
         test: The coded texts, as tuples, a DataFrame or a path.
         train: Count the concepts of these examples as IN, rather than those that the index has learned.
         context: The columns of `test` that help to choose a text's concept.
-        sources: As in `Normalizer.normalize`, like `ranker`, `precision`, `constrained` and `restrict`.
+        sources: As in `Normalizer.normalize`, like `ranker`, `precision`, `constrained`, `restrict` and `fast`.
 
     Returns:
         The scores, with each row's prediction.
@@ -45,7 +46,7 @@ def evaluate(
     (2, 1.0)
     """
     options = QueryOptions.from_python(
-        sources=sources, ranker=ranker, precision=precision, constrained=constrained, restrict=restrict
+        sources=sources, ranker=ranker, precision=precision, constrained=constrained, restrict=restrict, fast=fast
     )
     examples, seen = rows_to_score(test, context), None if train is None else given_examples(train)
     engine = as_normalizer(normalizer)._engine

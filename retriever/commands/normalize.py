@@ -65,7 +65,7 @@ def command(
         raise click.UsageError("--context-column needs a table. Give one with --input.")
     columns = text_columns(layout, export.code_column if export else None)
     rows = Input(_of_arguments(texts) if texts else open_input(source or "-", columns, layout.options, destination))
-    engine, identity = options.open_index_with_state(index, device)
+    engine, identity = options.open_index_with_state(index, device, fast=query["fast"])
     if export:
         export.check(engine.ontology)
     asked = query | {"top_k": top_k or 1, "split_composites": split_composites}

@@ -158,9 +158,12 @@ def with_options(options: Sequence[Decorator], command: Command) -> Command:
     return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
 
 
+fast = click.option("--fast", is_flag=True, help="Use the static encoder: much faster, a little less accurate.")
+
+
 def _query_arguments(values: Values) -> Values:
     restrict = {"restrict": {kind: values.pop(kind) for kind in _RESTRICTIONS}}
-    return {name: values.pop(name) for name in ("sources", "ranker", "precision", "constrained")} | restrict
+    return {name: values.pop(name) for name in ("sources", "ranker", "precision", "constrained", "fast")} | restrict
 
 
 # The command receives `query`, which holds keyword arguments for `QueryOptions.of`.
@@ -168,6 +171,7 @@ query = option_group(
     "query",
     _query_arguments,
     precision,
+    fast,
     click.option("--ranker", type=click.Choice(RANKERS), help="How candidates are ordered.  [default: learned]"),
     click.option(
         "--sources",
@@ -187,17 +191,17 @@ query = option_group(
 )
 
 
-def open_index(folder: Path | None, device: str) -> Engine:
-    """Open an index folder, or the built-in HPO index if `folder` is None."""
-    return load_builtin(device) if folder is None else Engine.load(folder, device=device)
+def open_index(folder: Path | None, device: str, *, fast: bool = False) -> Engine:
+    """Open an index folder, or the built-in HPO index if `folder` is None. `fast` spares loading the transformer."""
+    return load_builtin(device, fast=fast) if folder is None else Engine.load(folder, device, fast=fast)
 
 
-def open_index_with_state(folder: Path | None, device: str) -> tuple[Engine, object]:
+def open_index_with_state(folder: Path | None, device: str, *, fast: bool = False) -> tuple[Engine, object]:
     """Open an index, and give with it a value that changes whenever the index or the device does."""
     if folder is None:
-        engine, manifest = load_builtin(device), read_manifest(builtin_folder())
+        engine, manifest = load_builtin(device, fast=fast), read_manifest(builtin_folder())
     else:
-        engine, manifest = read_consistently(folder, lambda manifest: (open_index(folder, device), manifest))
+        engine, manifest = read_consistently(folder, lambda manifest: (open_index(folder, device, fast=fast), manifest))
     return engine, [device, manifest.about, {name: part.record() for name, part in manifest.parts.items()}]
 
 

@@ -1,6 +1,7 @@
 """The interface of an encoder, which every back end implements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -40,6 +41,22 @@ class NoEncoder:
 
     def cuts(self, text: str) -> bool:
         return False
+
+
+class LazyEncoder:
+    """An encoder that is loaded when it is first used."""
+
+    def __init__(self, load: Callable[[], TextEncoder]) -> None:
+        self._loaded = cache(load)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return self._loaded().encode(texts)
+
+    def can_read(self, text: str) -> bool:
+        return self._loaded().can_read(text)
+
+    def cuts(self, text: str) -> bool:
+        return self._loaded().cuts(text)
 
 
 def may_exceed(text: str, tokens: int) -> bool:

@@ -13,8 +13,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from retriever.encoders.checkpoints import POOLINGS, hub_name
-from retriever.encoders.stored import DTYPES, GRAPH_VERSION, INT8, VERSION, StoredModel
+from retriever.encoders.distilling import Pieces, piece_vectors
+from retriever.encoders.encoder import Encoder
+from retriever.encoders.onnx_backend import TOKENIZER
+from retriever.encoders.static import whole_text_tokenizer
+from retriever.encoders.stored import DTYPES, GRAPH_VERSION, INT8, STATIC, VERSION, StoredModel
 from retriever.errors import RetrieverError
 from retriever.io.files import locked
 from retriever.io.store import Manifest, Part, checksum, is_index, read_consistently, writing
@@ -22,6 +28,7 @@ from retriever.io.store.cache import cache_folder
 
 logger = logging.getLogger(__name__)
 
+_PIECES = "pieces.npy"
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 # Part of the cache's keys. Raise it when the same model comes to be converted in another way.
 _CONVERSION = 3
@@ -119,6 +126,25 @@ def _int8(stored: StoredModel) -> Part:
         return manifest.part(INT8)
 
     return _cached([INT8, graph.files, stored.fingerprint], f"the int8 form of {settings['name']}", prepare, read)
+
+
+def find_pieces(stored: StoredModel, encoder: Encoder) -> Pieces | None:
+    """What a static encoder starts from, or None if the model is static already or its tokenizer needs Python."""
+    if stored.is_static or TOKENIZER not in stored.weights.files:
+        return None
+    tokenizer = whole_text_tokenizer(stored.weights.open(VERSION))
+    if stored.stages:  # Each training run makes another model, and these would fill the cache.
+        return Pieces(tokenizer, piece_vectors(tokenizer, encoder))
+
+    def prepare(target: Path) -> None:
+        with writing(target, {}, overwrite=True) as writer, writer.part(STATIC, VERSION, {}) as folder:
+            np.save(folder / _PIECES, piece_vectors(tokenizer, encoder))
+
+    def read(manifest: Manifest) -> Pieces:
+        return Pieces(tokenizer, np.load(manifest.part(STATIC).open(VERSION) / _PIECES))
+
+    what = f"the word pieces of {stored.weights.settings['name']}"
+    return _cached([STATIC, stored.vector_identity], what, prepare, read)
 
 
 def _verified(manifest: Manifest) -> StoredModel:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from retriever.encoders.encoder import NoEncoder, TextEncoder
+from retriever.encoders.static import StaticEncoder
 from retriever.io.store import Manifest, Part
 
 logger = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ GENERATOR = "generator"
 CLASSIFIER = "classifier"
 ONNX = "onnx"
 INT8 = "int8"
+STATIC = "static"
 DTYPES = ("float32", INT8)
 VERSION = 1
 GRAPH_VERSION = 2  # In version 1, a graph had a copy of the weights beside it.
@@ -45,6 +47,11 @@ class StoredModel:
     @property
     def generates(self) -> bool:
         return self.weights.name == GENERATOR
+
+    @property
+    def is_static(self) -> bool:
+        """Whether the model is a table of vectors already, as a `StaticEmbedding` of sentence-transformers is."""
+        return bool(self.weights.settings.get("static"))
 
     @property
     def head(self) -> Part | None:
@@ -95,6 +102,8 @@ class StoredModel:
             return NoEncoder()
         device = resolve_device(device)
         settings = self.weights.settings
+        if self.is_static:
+            return StaticEncoder.open(self.weights.open(VERSION), settings["prefix"])
         if device == "cpu" and self.onnx:
             from retriever.encoders.onnx_backend import OnnxEncoder
 

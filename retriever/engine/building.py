@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from retriever.datasets.coding import Coded, code_examples
 from retriever.datasets.example import Example, digests
 from retriever.encoders.checkpoints import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from retriever.encoders.encoder import Encoder
-from retriever.encoders.resolve import find_encoder
+from retriever.encoders.resolve import find_encoder, find_pieces
 from retriever.encoders.stored import StoredModel, resolve_device
-from retriever.engine.bundle import IndexBundle
+from retriever.engine.bundle import FastMode, IndexBundle
 from retriever.engine.details import detail_columns
+from retriever.engine.fast import collect_fast_features, distilled
 from retriever.engine.fitting import collect_features, fit_ranker, recalibrated
 from retriever.errors import RetrieverError
 from retriever.heads.stored import Head
@@ -31,15 +33,16 @@ from retriever.ontology.labels import Labels
 from retriever.ontology.ontology import Ontology
 from retriever.ranking.fitting import FeatureSet
 from retriever.ranking.labelled import LabelledQuery, from_examples, thinned
-from retriever.ranking.ranker import PART, UNCALIBRATED, Ranker
+from retriever.ranking.ranker import FAST_PART, PART, UNCALIBRATED, Ranker
 from retriever.runtime.messages import counted
 
 logger = logging.getLogger(__name__)
 
 _SEED = 0
 
-# Gives the features of examples under an encoder that was fine-tuned without them, or None if none was held out.
-HeldOut = Callable[[Index, Encoder], FeatureSet | None]
+Collect = Callable[[Index, Sequence[LabelledQuery]], FeatureSet]
+# Collects the features of examples under an encoder that was fine-tuned without them. None if none was held out.
+HeldOut = Callable[[Index, Collect], FeatureSet | None]
 
 
 @dataclass(frozen=True)
@@ -83,16 +86,32 @@ class Inputs:
 
 def build(inputs: Inputs, held_out: HeldOut | None = None) -> IndexBundle:
     """Build an index in memory. Training passes `held_out`, since its encoder knows the examples by heart."""
-    bundle, stored = _indexed(inputs), inputs.stored
-    index, examples, ranker = bundle.index, None, None
-    if held_out:
-        examples = held_out(index, bundle.encoder)
-    elif stored.fine_tuned and inputs.coded:
-        ranker = _inherited(stored, bundle.about)
-    elif inputs.coded:
-        examples = collect_features(index, thinned(from_examples(index, inputs.ontology, inputs.coded)), bundle.encoder)
-    strangers = inputs.lexicon.strangers if inputs.lexicon else ()
-    return replace(bundle, ranker=ranker or fit_ranker(bundle, examples, _unseen_synonyms(stored), strangers))
+    bundle = _indexed(inputs)
+    examples = held_out and held_out(bundle.index, partial(collect_features, encoder=bundle.encoder))
+    bundle = replace(bundle, ranker=_ranker(bundle, inputs, PART, examples, trained=bool(held_out)))
+    if (pieces := find_pieces(inputs.stored, bundle.encoder)) is None:
+        return bundle
+    index, encoder = distilled(pieces, bundle.index, _plan(inputs))
+    examples = held_out and held_out(index, partial(collect_fast_features, pieces))
+    fast = replace(bundle, index=index.fast, encoder=encoder)
+    ranker = _ranker(fast, inputs, FAST_PART, examples, trained=bool(held_out))
+    return replace(bundle, index=index, fast_mode=FastMode(encoder, ranker))
+
+
+def _ranker(bundle: IndexBundle, inputs: Inputs, part: str, examples: FeatureSet | None, *, trained: bool) -> Ranker:
+    """The ranker to store as `part`. If the encoder was just `trained`, only its held-out `examples` may be used."""
+    index, stored = bundle.index, inputs.stored
+    if inputs.coded and not trained:
+        if not stored.fine_tuned:
+            queries = thinned(from_examples(index, inputs.ontology, inputs.coded))
+            examples = collect_features(index, queries, bundle.encoder)
+        elif ranker := _inherited(stored, bundle.about, part):
+            return ranker
+    return fit_ranker(bundle, examples, _unseen_synonyms(stored), inputs.lexicon.strangers if inputs.lexicon else ())
+
+
+def _plan(inputs: Inputs) -> Plan:
+    return Plan(inputs.search, _SEED, Scratch(inputs.scratch), inputs.stored.vector_identity)
 
 
 def build_in(folder: Path, inputs: Inputs, *, overwrite: bool) -> None:
@@ -124,8 +143,7 @@ def _indexed(inputs: Inputs) -> IndexBundle:
             counted(unread, "concept name"),
             MULTILINGUAL_MODEL,
         )
-    plan = Plan(inputs.search, _SEED, Scratch(inputs.scratch), inputs.stored.vector_identity)
-    index = build_index(ontology, coded, inputs.lexicon, _reusing(encoder, inputs), plan)
+    index = build_index(ontology, coded, inputs.lexicon, _reusing(encoder, inputs), _plan(inputs))
     about = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "ontology": asdict(ontology.origin),
@@ -171,11 +189,11 @@ def _unseen_synonyms(stored: StoredModel) -> set[str] | None:
     return set.intersection(*held) if held else None
 
 
-def _inherited(stored: StoredModel, about: Mapping[str, Any]) -> Ranker | None:
+def _inherited(stored: StoredModel, about: Mapping[str, Any], part: str) -> Ranker | None:
     """A fine-tuned encoder may know the examples by heart, so only the ranker that was cross-fitted with it fits it."""
 
     def read(manifest: Manifest) -> tuple[Ranker | None, bool]:
-        ranker = Ranker.open(manifest.parts[PART]) if PART in manifest.parts and not stored.head else None
+        ranker = Ranker.open(manifest.parts[part]) if part in manifest.parts and not stored.head else None
         ours, theirs = (
             [file["sha256"] for file in (each["ontology"], *each["examples"])] if ranker else None
             for each in (about, manifest.about)
@@ -186,10 +204,11 @@ def _inherited(stored: StoredModel, about: Mapping[str, Any]) -> Ranker | None:
     ranker, same_inputs = read_consistently(stored.weights.root, read)
     if ranker and same_inputs:
         return ranker
-    logger.warning(
-        "The model was fine-tuned and may know these examples, so they cannot calibrate it, and only exact matches "
-        "are auto. Run `retriever calibrate` on a fresh sample, or train from a model that was not fine-tuned."
-    )
+    if part == PART:
+        logger.warning(
+            "The model was fine-tuned and may know these examples, so they cannot calibrate it, and only exact matches "
+            "are auto. Run `retriever calibrate` on a fresh sample, or train from a model that was not fine-tuned."
+        )
     if ranker is None:
         return None
     basis = {"fitted": "the index that the model came from", "calibrated": "that index's data, not this one's"}

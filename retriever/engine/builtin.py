@@ -22,11 +22,11 @@ def builtin_folder() -> Path:
     return cache_folder() / "indexes" / f"hpo-{checksum(hpo_path())}-{builtin_checksum()}"
 
 
-def load_builtin(device: str) -> Engine:
+def load_builtin(device: str, *, fast: bool = False) -> Engine:
     """Open the built-in index, building it on first use."""
     folder, device = builtin_folder(), resolve_device(device)
     with suppress(RetrieverError):  # Not there yet, or damaged: either way it is built now.
-        return Engine.load(folder, device)
+        return Engine.load(folder, device, fast=fast)
     logger.info("Building the HPO index in %s. This happens once.", folder)
     build_in(folder, Inputs.of(Ontology.load("hpo"), [], BuildOptions(device=device)), overwrite=True)
-    return Engine.load(folder, device)
+    return Engine.load(folder, device, fast=fast)

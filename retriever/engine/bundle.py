@@ -2,24 +2,46 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 from retriever.datasets.example import Example, digests
-from retriever.encoders.encoder import TextEncoder
-from retriever.encoders.stored import StoredModel
+from retriever.encoders.encoder import LazyEncoder, TextEncoder
+from retriever.encoders.static import StaticEncoder
+from retriever.encoders.stored import STATIC, VERSION, StoredModel
 from retriever.engine.cache import ResultCache
 from retriever.engine.options import QueryOptions, QueryPlan
 from retriever.errors import RetrieverError
 from retriever.heads.scorer import Scorer
 from retriever.heads.stored import Head
 from retriever.index.approved import ApprovedTerms
+from retriever.index.changes import Encoders
 from retriever.index.entries import SOURCES
 from retriever.index.index import Allowed, Index
 from retriever.index.view import View
-from retriever.io.store import Manifest, Writer
+from retriever.io.store import Manifest, Part, Writer
 from retriever.io.store.part import too_new
 from retriever.language.folding import FOLDING_VERSION
-from retriever.ranking.ranker import PART, UNCALIBRATED, Ranker, default_ranker
+from retriever.ranking.ranker import FAST_PART, PART, UNCALIBRATED, Ranker, default_ranker
+
+
+@dataclass(frozen=True)
+class FastMode:
+    """What answers in place of the transformer and its ranker."""
+
+    encoder: StaticEncoder
+    ranker: Ranker
+
+    @classmethod
+    def open(cls, manifest: Manifest) -> "FastMode":
+        return cls(StaticEncoder.open(manifest.part(STATIC).open(VERSION)), Ranker.open(manifest.part(FAST_PART)))
+
+    def save(self, writer: Writer, stored: Part | None) -> None:
+        """Write both. `stored` is the part that the encoder was opened from, if any."""
+        if not (stored and writer.keep(stored)):
+            with writer.part(STATIC, VERSION, {"dimension": self.encoder.table.shape[1]}) as folder:
+                self.encoder.save(folder)
+        self.ranker.save(writer, FAST_PART)
 
 
 @dataclass(frozen=True)
@@ -32,15 +54,19 @@ class IndexBundle:
     encoder: TextEncoder
     about: Mapping[str, Any]  # The manifest's description of the index.
     head: Head | None = None
+    fast_mode: FastMode | None = None
     cache: ResultCache = field(default_factory=ResultCache, init=False)
 
     @classmethod
-    def open(cls, manifest: Manifest, device: str) -> "IndexBundle":
+    def open(cls, manifest: Manifest, device: str, *, fast: bool = False) -> "IndexBundle":
+        """Open the parts. With `fast`, the transformer is not loaded until something needs it."""
         if manifest.about.get("folding", 0) > FOLDING_VERSION:
             raise too_new(manifest.root, "text folding", manifest.about["folding"], FOLDING_VERSION)
         index, ranker, stored = Index.open(manifest), Ranker.open(manifest.part(PART)), StoredModel.of(manifest)
         head = Head.open(stored.head, index, device) if stored.head else None
-        return cls(index, ranker, stored, stored.open(device), manifest.about, head)
+        encoder = LazyEncoder(partial(stored.open, device)) if fast else stored.open(device)
+        fast_mode = FastMode.open(manifest) if STATIC in manifest.parts else None
+        return cls(index, ranker, stored, encoder, manifest.about, head, fast_mode)
 
     def save(self, writer: Writer) -> None:
         self.index.save(writer)
@@ -49,6 +75,27 @@ class IndexBundle:
             writer.copy(part)
         if self.head and self.head.part not in self.stored.parts:
             writer.copy(self.head.part)
+        if self.fast_mode:
+            self.fast_mode.save(writer, self.index.stored.get(STATIC))
+
+    @cached_property
+    def fast(self) -> "IndexBundle":
+        """The bundle as it answers in fast mode. An index whose only encoder is static always does."""
+        if mode := self.fast_mode:
+            return replace(self, index=self.index.fast, ranker=mode.ranker, encoder=mode.encoder, fast_mode=None)
+        if self.stored.is_static and not self.head:
+            return self
+        if self.head:
+            raise RetrieverError("This index answers with a trained head, which has no fast mode. Leave out --fast.")
+        raise RetrieverError(
+            "This index has no static encoder, which --fast needs. Run build-index again with the same ontology and "
+            "examples, and with this index as --model, so that its encoder and vectors are reused."
+        )
+
+    @property
+    def encoders(self) -> Encoders:
+        """The encoders whose vectors each entry has."""
+        return self.encoder, self.fast_mode.encoder if self.fast_mode else None
 
     @property
     def fingerprint(self) -> list[object]:
@@ -57,6 +104,9 @@ class IndexBundle:
 
     def plan(self, options: QueryOptions, concepts: Allowed) -> QueryPlan:
         """Choose what answers under these options. `concepts` says of each whether the restriction permits it."""
+        return (self.fast if options.fast else self)._plan(options, concepts)
+
+    def _plan(self, options: QueryOptions, concepts: Allowed) -> QueryPlan:
         if not options.searches:
             if not self.index.approved:
                 raise RetrieverError("This index has no approved terms. Change --sources.")

@@ -47,9 +47,9 @@ class Engine:
         self._last_restriction: tuple[Restriction, Allowed] | None = None
 
     @classmethod
-    def load(cls, path: Path, device: str = "cpu") -> "Engine":
-        """Open an index folder."""
-        return cls(read_consistently(path, lambda manifest: IndexBundle.open(manifest, device)))
+    def load(cls, path: Path, device: str = "cpu", *, fast: bool = False) -> "Engine":
+        """Open an index folder. With `fast`, the transformer is not loaded until something needs it."""
+        return cls(read_consistently(path, lambda manifest: IndexBundle.open(manifest, device, fast=fast)))
 
     @classmethod
     def update(cls, path: Path, device: str, change: Callable[["Engine"], T]) -> T:
@@ -166,7 +166,7 @@ class Engine:
         given = as_examples(examples)
         coded = code_examples(given, self._labels) if given else []
         with self._changing:
-            index, idle = apply(self.bundle.index, coded, self.bundle.encoder)
+            index, idle = apply(self.bundle.index, coded, self.bundle.encoders)
             if why_not:
                 report(list({id(item.example): item.example for item in idle}.values()), why_not)
             if change := int(index.example_counts.sum() - self.bundle.index.example_counts.sum()):

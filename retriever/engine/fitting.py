@@ -80,6 +80,8 @@ def fit_ranker(
 
 def recalibrated(bundle: IndexBundle, sample: Sequence[LabelledQuery], source: str) -> IndexBundle:
     """Set the confidence and the thresholds by a labelled sample. The order of the candidates stays as it is."""
+    if mode := bundle.fast_mode:
+        bundle = replace(bundle, fast_mode=replace(mode, ranker=recalibrated(bundle.fast, sample, source).ranker))
     ranker = UNCALIBRATED if bundle.head else bundle.ranker
     ranker = replace(ranker, basis={**ranker.basis, "calibrated": f"{source}: {describe(sample)}"})
     if bundle.head is None:

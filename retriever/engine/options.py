@@ -33,6 +33,7 @@ class QueryOptions:
     split_composites: bool = False
     constrained: bool | None = None
     restriction: Restriction = ()
+    fast: bool = False
 
     def __post_init__(self) -> None:
         if not (isinstance(self.top_k, Integral) and 1 <= self.top_k <= MAX_TOP_K):

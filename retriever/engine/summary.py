@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from retriever.encoders.stored import StoredModel
+from retriever.encoders.stored import STATIC, StoredModel
 from retriever.heads.stored import describe
 from retriever.io.store import Manifest
 from retriever.io.store.manifest import FORMAT_VERSION
 from retriever.ranking.calibration import DEFAULT_PRECISION
-from retriever.ranking.ranker import PART, Ranker
+from retriever.ranking.ranker import FAST_PART, PART, Ranker
 from retriever.runtime.messages import counted
 
 _LONG = ("learned", "held_out")
@@ -33,20 +33,26 @@ def summarize(manifest: Manifest) -> dict[str, Any]:
     encoder = {
         key: stored.weights.settings.get(key) for key in ("name", "pooling", "prefix", "dimension", "max_tokens")
     }
+    backend = "numpy" if stored.is_static else "onnx" if stored.onnx else "torch"
     return {
         "path": str(manifest.root),
         "format_version": FORMAT_VERSION,
         "lexicon": None,  # An index from before lexicons does not say so.
         **{key: value for key, value in manifest.about.items() if key != "details"},
         "head": describe(stored.head),
-        "encoder": None
-        if stored.generates
-        else encoder | {"backend": "onnx" if stored.onnx else "torch", "dtype": stored.dtype},
+        "encoder": None if stored.generates else encoder | {"backend": backend, "dtype": stored.dtype},
         "training": [{key: value for key, value in stage.items() if key not in _LONG} for stage in stored.stages],
         "ranker": describe_ranker(Ranker.open(manifest.part(PART))),
+        "fast": _describe_fast_mode(manifest),
         "search": {"kind": "ann", **ann} if ann else {"kind": "exact"},
         "bytes": sum(file["bytes"] for part in manifest.parts.values() for file in part.files.values()),
     }
+
+
+def _describe_fast_mode(manifest: Manifest) -> dict[str, Any] | None:
+    if STATIC not in manifest.parts:
+        return None
+    return {**manifest.part(STATIC).settings, "ranker": describe_ranker(Ranker.open(manifest.part(FAST_PART)))}
 
 
 def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
@@ -73,10 +79,11 @@ def summary_lines(summary: Mapping[str, Any]) -> dict[str, str]:
         "ranker": f"fitted on {summary['ranker']['fitted']}",
         "confidence": f"calibrated on {summary['ranker']['calibrated']}",
         "auto": auto_line(summary["ranker"]),
+        "fast mode": _fast_line(summary),
         "built": f"{summary['created']}, format version {summary['format_version']}",
         "files": f"{summary['bytes'] / 1e6:,.0f} MB, all checksums match",
     }
-    unused = ("head",) if head["kind"] == "contrastive" else ("search", "ranker", "lexicon")
+    unused = ("head",) if head["kind"] == "contrastive" else ("search", "ranker", "lexicon", "fast mode")
     return {label: line for label, line in lines.items() if label not in unused}
 
 
@@ -88,6 +95,13 @@ def _lexicon_line(lexicon: Mapping[str, Any] | None) -> str:
         f"{lexicon['broader_rows']:,} under a broader concept, for {counted(lexicon['concepts'], 'concept')}; "
         f"{counted(lexicon['abbreviations'], 'abbreviation')}; {counted(lexicon['word_sets'], 'set')} of words"
     )
+
+
+def _fast_line(summary: Mapping[str, Any]) -> str:
+    if fast := summary["fast"]:
+        return f"a static encoder of {fast['dimension']} dimensions; auto: {auto_line(fast['ranker'])}"
+    is_static = summary["encoder"] and summary["encoder"]["backend"] == "numpy"
+    return "always, since the encoder is static" if is_static else "none; build the index again to get it"
 
 
 def _ann_line(search: Mapping[str, Any]) -> str:
@@ -126,7 +140,7 @@ def auto_line(ranker: Mapping[str, Any]) -> str:
     def worded(rule: Mapping[str, Any]) -> str:
         if rule["rule"] == "threshold":
             return f"from confidence {rule['threshold']:.2f} ({rule['coverage']:.0%} of held-out texts)"
-        return "nothing"
+        return "only exact matches"
 
     return "; ".join(f"at precision {rule['precision']}, {worded(rule)}" for rule in ranker["auto"])
 

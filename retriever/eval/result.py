@@ -118,7 +118,7 @@ class Evaluation:
         options, name = self._options, Path(self._judged[0].example.file).name or "The test rows"
         shown = {"ranker": options.ranker, "sources": ", ".join(sorted(options.sources))}
         shown |= {kind: ", ".join(values) for kind, values in options.restriction}
-        asked = {**shown, "constrained": options.constrained}
+        asked = {**shown, "constrained": options.constrained, "fast": options.fast or None}
         write_report(report_of_evaluation(self._engine, name, self._judged, self._train, asked), Path(path))
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
 """Build an index a block of entries at a time, so that with a scratch folder no large array is in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retriever.datasets.coding import Coded
-from retriever.encoders.encoder import Encoder
+from retriever.encoders.encoder import Encoder, Vectors
 from retriever.index.catalog import Catalog
+from retriever.index.dense import Dense
 from retriever.index.encoding import Encoding
 from retriever.index.entries import Entry, example_entries, term_entries
 from retriever.index.index import ANN_FROM, Index
@@ -50,25 +51,42 @@ def build_index(
     encoding.announce(len(texts) * (_SECONDS_AN_ENTRY + _SECONDS_AN_ANN_ENTRY * plan.approximates(len(texts))))
     ends = list(accumulate(map(len, groups.values())))
     vectors = dict(zip(groups, np.split(encoding.run(), ends[:-1]), strict=True))
-    weights = fit_weights(
-        list(map(spelled_out, texts[: ends[1]]))
-    )  # With no phrases, so that --sources leaves no trace.
+    # With no phrases, so that --sources leaves no trace.
+    weights = fit_weights(list(map(spelled_out, texts[: ends[1]])))
     place = {concept.id: at for at, concept in enumerate(ontology)}
     segments = {}
     for name, entries in groups.items():
         if entries:
-            places, own = [place[entry.concept_id] for entry in entries], vectors[name]
-            scratch = plan.scratch.within(name)
+            places, scratch = [place[entry.concept_id] for entry in entries], plan.scratch.within(name)
             spelling = Spelling.of_many([spelled_out(entry.folded) for entry in entries], weights, scratch)
-            segment = Segment.build(entries, places, own, spelling, scratch)
-            segments[name] = segment.with_meanings(entries, glossary)
-            if plan.approximates(len(entries)):
-                from retriever.index.tuning import tuned_ann
-
-                ann = tuned_ann(own, entries, vectors["examples"] if name == "terms" else own[:0], encoder, plan.seed)
-                segments[name] = replace(segments[name], ann=ann)
+            dense = _searchable(name, [entry.folded for entry in entries], vectors, encoder, plan)
+            segments[name] = Segment.build(entries, places, dense, spelling, scratch).with_meanings(entries, glossary)
     catalog = Catalog.create(ontology, every, examples, file=plan.scratch.file("catalog"))
     return Index(catalog, weights, _parents(ontology, place), segments, glossary=glossary)
+
+
+def with_static_vectors(index: Index, encoder: Encoder, plan: Plan) -> Index:
+    """The index with each entry's vector under a static encoder beside its own."""
+    spans = dict(zip(index.segments, index.spans(), strict=True))
+    texts = {name: list(index.texts(list(range(at, at + len(own)))).values()) for name, (at, own) in spans.items()}
+    scratch = plan.scratch.within("static")
+    vectors = {name: Encoding(own, encoder, scratch.within(name), None).run() for name, own in texts.items()}
+    segments = {
+        name: replace(segment, static=_searchable(name, texts[name], vectors, encoder, plan))
+        for name, segment in index.segments.items()
+    }
+    return replace(index, segments=segments)
+
+
+def _searchable(name: str, texts: Sequence[str], vectors: Mapping[str, Vectors], encoder: Encoder, plan: Plan) -> Dense:
+    """One segment's vectors, with an approximate index if the plan calls for it."""
+    own = vectors[name]
+    if not plan.approximates(len(own)):
+        return Dense(own)
+    from retriever.index.tuning import tuned_ann
+
+    examples = vectors.get("examples", own[:0]) if name == "terms" else own[:0]
+    return Dense(own, tuned_ann(own, texts, examples, encoder, plan.seed))
 
 
 def entries_of(

@@ -20,7 +20,8 @@ from retriever.ontology.ontology import Ontology
 
 _FILE = "catalog.sqlite"
 _CONCEPTS_KEPT = 10_000
-_SCHEMA = """
+_SPELLINGS = "CREATE TABLE IF NOT EXISTS spellings (key TEXT, folded TEXT, PRIMARY KEY (key, folded)) WITHOUT ROWID;"
+_SCHEMA = f"""
 CREATE TABLE concepts (id TEXT PRIMARY KEY, name TEXT, is_group INTEGER, body TEXT) WITHOUT ROWID;
 CREATE TABLE obsolete (id TEXT PRIMARY KEY, name TEXT, body TEXT) WITHOUT ROWID;
 CREATE TABLE entries (
@@ -29,7 +30,7 @@ CREATE TABLE entries (
 CREATE TABLE examples (
     concept_id TEXT, code TEXT, part TEXT, text TEXT, label TEXT, document TEXT, file TEXT, line INTEGER
 );
-CREATE TABLE spellings (key TEXT, folded TEXT, PRIMARY KEY (key, folded)) WITHOUT ROWID;
+{_SPELLINGS}
 CREATE TABLE codes (code TEXT, concept_id TEXT, name TEXT, PRIMARY KEY (code, concept_id)) WITHOUT ROWID;
 """
 _INDEXES = """
@@ -55,12 +56,7 @@ class Catalog:
 
     @classmethod
     def create(
-        cls,
-        ontology: Ontology | None,
-        entries: Sequence[Entry],
-        examples: Sequence[Coded],
-        first_row: int = 0,
-        file: Path | None = None,
+        cls, ontology: Ontology | None, entries: Sequence[Entry], examples: Sequence[Coded], file: Path | None = None
     ) -> "Catalog":
         """Make a catalog: in memory, unless it is given a `file` to work in."""
         if file:
@@ -71,7 +67,7 @@ class Catalog:
             with connection:
                 if ontology:
                     _insert_ontology(connection, ontology)
-                _insert_entries(connection, entries, examples, first_row)
+                _insert_entries(connection, entries, examples, 0)
             connection.executescript(_INDEXES)
         return cls(connection)
 
@@ -82,6 +78,21 @@ class Catalog:
         address = (folder / _FILE).as_uri().removeprefix("file:")
         address = address if address.startswith("///") else f"//{address}"
         return cls(sqlite3.connect(f"file:{address}?immutable=1", uri=True, check_same_thread=False))
+
+    def changed(
+        self, gone: Iterable[tuple[str, str]], entries: Sequence[Entry], examples: Sequence[Coded], first_row: int
+    ) -> "Catalog":
+        """A copy in memory with further entries and examples, and without those of some concept ids and texts."""
+        copy = sqlite3.connect(":memory:", check_same_thread=False)
+        with self._lock:
+            self._connection.backup(copy)
+        copy.executescript(_SPELLINGS)  # The first release had none.
+        copy.create_function("fold", 1, fold)
+        with copy:
+            copy.executemany("DELETE FROM entries WHERE concept_id = ? AND folded = ?", gone := list(gone))
+            copy.executemany("DELETE FROM examples WHERE concept_id = ? AND fold(part) = ?", gone)
+            _insert_entries(copy, entries, examples, first_row)
+        return Catalog(copy)
 
     def save(self, folder: Path) -> None:
         with _writing(), self._lock, closing(sqlite3.connect(folder / _FILE)) as copy:
@@ -100,7 +111,7 @@ class Catalog:
 
     def texts(self, rows: Sequence[int]) -> dict[int, str]:
         statement = "SELECT row, folded FROM entries WHERE row IN (SELECT value FROM json_each(?))"
-        return dict(self._query(statement, json.dumps(rows)))
+        return dict(self._query(f"{statement} ORDER BY row", json.dumps(rows)))
 
     def rows_of(self, folded: Sequence[str]) -> dict[str, int]:
         statement = "SELECT folded, min(row) FROM entries WHERE folded IN (SELECT value FROM json_each(?))"

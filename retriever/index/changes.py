@@ -1,6 +1,5 @@
 """Add and withdraw examples as a small segment on top of an index. Nothing else is encoded or written again."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from retriever.datasets.coding import Coded
 from retriever.encoders.encoder import Encoder
 from retriever.index.catalog import Catalog
+from retriever.index.dense import Dense
 from retriever.index.encoding import encode_all
 from retriever.index.entries import Entry, example_entries
 from retriever.index.index import Changes, Index
@@ -20,20 +20,21 @@ from retriever.index.spelling import Spelling
 from retriever.language.folding import fold
 
 Key = tuple[str, str]  # A concept's id and a folded text.
-Change = Callable[[Index, Sequence[Coded], Encoder], tuple[Index, list[Coded]]]
+Encoders = tuple[Encoder, Encoder | None]  # The index's own, and its static one.
+Change = Callable[[Index, Sequence[Coded], Encoders], tuple[Index, list[Coded]]]
 
 
-def add_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
+def add_examples(index: Index, examples: Sequence[Coded], encoders: Encoders) -> tuple[Index, list[Coded]]:
     """Return the new index, and the examples that it had already from the same document or line of a file."""
     groups = _groups(index, examples)
     had = {_origin(coded) for group in groups.values() for coded in group} - {None}
     repeats: list[Coded] = []
     for coded in examples:
         (repeats if _origin(coded) in had else groups[_key(coded)]).append(coded)
-    return _changed(index, groups, encoder), repeats
+    return _changed(index, groups, encoders), repeats
 
 
-def withdraw_examples(index: Index, examples: Sequence[Coded], encoder: Encoder) -> tuple[Index, list[Coded]]:
+def withdraw_examples(index: Index, examples: Sequence[Coded], encoders: Encoders) -> tuple[Index, list[Coded]]:
     """Return the new index, and the examples that it lacked.
 
     A row with no document withdraws the like examples that have none, so that it undoes its own addition. If there are
@@ -48,7 +49,7 @@ def withdraw_examples(index: Index, examples: Sequence[Coded], encoder: Encoder)
         groups[key] = [other for other in groups[key] if other.example.document not in taken]
         if not taken:
             missing.append(coded)
-    return _changed(index, groups, encoder), missing
+    return _changed(index, groups, encoders), missing
 
 
 def _origin(coded: Coded) -> object:
@@ -69,28 +70,28 @@ def _groups(index: Index, examples: Sequence[Coded]) -> dict[Key, list[Coded]]:
     return groups
 
 
-def _changed(index: Index, groups: dict[Key, list[Coded]], encoder: Encoder) -> Index:
-    earlier: dict[Key, list[Coded]] = defaultdict(list)
-    for coded in index.changes.catalog.examples() if index.changes else ():
-        earlier[_key(coded)].append(coded)
-    examples = [coded for group in (earlier | groups).values() for coded in group]
+def _changed(index: Index, groups: dict[Key, list[Coded]], encoders: Encoders) -> Index:
+    """Retire the rows of these texts and concepts, and append a row for each that still has examples."""
+    examples = [coded for group in groups.values() for coded in group]
     entries = example_entries(index.catalog.concept, examples)
-
-    built = index.catalog.entries_with_texts(text for _, text in groups)
-    rows = [row for row, e in built.items() if e.source == "example" and (e.concept_id, e.folded) in groups]
-    retired = np.union1d(np.array(rows, dtype=np.int64), index.changes.retired if index.changes else rows)
-    segments = {name: segment for name, segment in index.segments.items() if name != "added"}
-    catalog = Catalog.create(None, entries, examples, first_row=sum(map(len, segments.values())))
+    found = index.entries_with_texts([text for _, text in groups], None)
+    rows = [row for own in found.values() for row, e in own.items() if e.votes and (e.concept_id, e.folded) in groups]
+    earlier = index.changes or Changes(Catalog.create(None, [], []), np.empty(0, dtype=np.int64))
+    retired = np.union1d(earlier.retired, np.array(rows, dtype=np.int64))
+    changes = Changes(earlier.catalog.changed(groups, entries, examples, len(index)), retired)
+    segments = dict(index.segments)
     if entries:
-        segments["added"] = _segment(index, entries, encoder)
+        new = _segment(index, entries, encoders)
+        segments["added"] = segments["added"].followed_by(new) if "added" in segments else new
     stored = {name: part for name, part in index.stored.items() if name not in ("added", "changes")}
-    return replace(index, segments=segments, changes=Changes(catalog, retired.astype(np.int64)), stored=stored)
+    return replace(index, segments=segments, changes=changes, stored=stored)
 
 
-def _segment(index: Index, entries: Sequence[Entry], encoder: Encoder) -> Segment:
-    vectors = encode_all([entry.folded for entry in entries], KnownFirst(index, encoder))
+def _segment(index: Index, entries: Sequence[Entry], encoders: Encoders) -> Segment:
+    texts, (encoder, static) = [entry.folded for entry in entries], encoders
     names = [fold(index.catalog.concept(entry.concept_id).name) for entry in entries]
     place = {e.concept_id: index.traits.concepts[row] for row, e in index.catalog.entries_with_texts(names).items()}
     places = [place[entry.concept_id] for entry in entries]
-    spelling = Spelling.of([index.searched(entry.folded) for entry in entries], index.weights)
-    return Segment.build(entries, places, vectors, spelling, Scratch()).with_meanings(entries, index.glossary)
+    spelling = Spelling.of(list(map(index.searched, texts)), index.weights)
+    segment = Segment.build(entries, places, Dense(encode_all(texts, KnownFirst(index, encoder))), spelling, Scratch())
+    return replace(segment.with_meanings(entries, index.glossary), static=static and Dense(static.encode(texts)))

@@ -23,18 +23,18 @@ _LEAST_TIMED = 512
 
 
 def encode_all(texts: Sequence[str], encoder: Encoder) -> Vectors:
-    return Encoding(texts, encoder, Scratch(), "").run()
+    return Encoding(texts, encoder, Scratch(), None).run()
 
 
 class Encoding:
     """One run of encoding, which takes over the vectors that a stopped run of the same texts left in `scratch`.
 
-    `identity` names the encoder, so that no other encoder's vectors are taken over.
+    `identity` names the encoder, so that no other encoder's vectors are taken over. Without it, none are.
     """
 
-    def __init__(self, texts: Sequence[str], encoder: Encoder, scratch: Scratch, identity: str) -> None:
+    def __init__(self, texts: Sequence[str], encoder: Encoder, scratch: Scratch, identity: str | None) -> None:
         self._texts, self._encoder = texts, encoder
-        self._journal = _Journal(scratch.file("vectors.done"), identity, texts)
+        self._journal = _Journal(None if identity is None else scratch.file("vectors.done"), identity or "", texts)
         self._vectors = scratch.array("vectors", (len(texts), encoder.encode(texts[:1]).shape[1]), np.float32)
         self._done = min(len(texts), self._journal.verified(self._vectors) * _AT_ONCE)
 

@@ -16,6 +16,7 @@ from retriever.errors import RetrieverError
 from retriever.index.approved import ApprovedTerms, open_approved, save_approved
 from retriever.index.arrays import open_array, save_arrays
 from retriever.index.catalog import Catalog
+from retriever.index.dense import Dense
 from retriever.index.entries import SOURCES, Entry, Source
 from retriever.index.exact import Rows
 from retriever.index.glossary import Glossary
@@ -42,7 +43,7 @@ class Changes:
     """Examples that were added or withdrawn: `catalog` has all that are left of each text and concept they touch."""
 
     catalog: Catalog
-    retired: Rows  # The rows that held those texts and concepts before.
+    retired: Rows  # The rows that held those texts and concepts before, in any segment.
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,15 @@ class Index:
     def with_vectors(self, vectors: Vectors) -> "Index":
         """The same entries as another encoder sees them."""
         segments = {
-            name: replace(segment, vectors=vectors[start : start + len(segment)], ann=None)
+            name: replace(segment, dense=Dense(vectors[start : start + len(segment)]), static=None)
             for name, (start, segment) in zip(self.segments, self.spans(), strict=True)
         }
+        return replace(self, segments=segments, stored={})
+
+    @cached_property
+    def fast(self) -> "Index":
+        """The same entries as the static encoder sees them."""
+        segments = {name: replace(own, dense=own.static or own.dense) for name, own in self.segments.items()}
         return replace(self, segments=segments, stored={})
 
     def spans(self) -> Iterator[tuple[int, Segment]]:

@@ -62,7 +62,7 @@ def nearest_concepts(
 def _shortlists(index: Index, queries: Vectors, size: int, allowed: Allowed, *, exact: bool = False) -> Rows:
     """Each query's nearest rows in each segment, as an array of queries by segments by rows."""
     found = [
-        (start, segment.nearest(queries, size, within(allowed, start, segment), exact=exact))
+        (start, segment.dense.nearest(queries, size, within(allowed, start, segment), exact=exact))
         for start, segment in index.spans()
     ]
     return np.stack([np.where(rows < 0, -1, rows + start) for start, rows in found], axis=1)

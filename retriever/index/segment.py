@@ -3,29 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from retriever.encoders.encoder import Vectors
 from retriever.index.arrays import open_array, open_sparse, save_arrays
+from retriever.index.dense import Dense
 from retriever.index.entries import SOURCES, Entry
-from retriever.index.exact import Rows, exact_shortlist
+from retriever.index.exact import Rows
 from retriever.index.glossary import Glossary
 from retriever.index.lexical import lexical_shortlist, postings_of
 from retriever.index.scratch import Scratch
 from retriever.index.spelling import BUCKETS, DENSE, Spelling
 from retriever.language.words import is_abbreviation
 
-if TYPE_CHECKING:
-    from retriever.index.ann import Ann
-
-_FEW_BARRED = 0.99
+_STATIC = "static"
 # A text has few meanings, and the common ones among them still tell near twins apart.
 _MEANINGS_READ = 10_000
-_UNTUNED = {"rescored": 128}  # For a folder whose ANN settings hold only the layout and the probes.
 
 
 @dataclass(frozen=True)
@@ -60,6 +57,10 @@ class Meanings:
     postings: csr_array
 
     @classmethod
+    def of(cls, vectors: csr_array) -> "Meanings":
+        return cls(vectors, vectors.T.tocsr())
+
+    @classmethod
     def open(cls, folder: Path, rows: int) -> "Meanings":
         vectors = open_sparse(folder, "meanings", (rows, BUCKETS))
         return cls(vectors, open_sparse(folder, "meaning_postings", (BUCKETS, rows)))
@@ -70,66 +71,70 @@ class Segment:
     """The vectors and spelling of one kind of entry: terms, examples, phrases, shorthand or added examples."""
 
     traits: Traits
-    vectors: Vectors
+    dense: Dense
     spelling: Spelling
     postings: csr_array  # The trigrams of `spelling`, transposed.
-    ann: "Ann | None" = None
     meanings: Meanings | None = None  # Only in an index with a glossary.
+    static: Dense | None = None  # In fast mode, it takes the place of `dense`.
 
     @classmethod
     def build(
-        cls, entries: Sequence[Entry], places: Sequence[int], vectors: Vectors, spelling: Spelling, scratch: Scratch
+        cls, entries: Sequence[Entry], places: Sequence[int], dense: Dense, spelling: Spelling, scratch: Scratch
     ) -> "Segment":
-        return cls(Traits.of(entries, places), vectors, spelling, postings_of(spelling.grams, scratch))
+        return cls(Traits.of(entries, places), dense, spelling, postings_of(spelling.grams, scratch))
+
+    def followed_by(self, other: "Segment") -> "Segment":
+        """This segment's entries and then another's. Neither has an approximate index."""
+
+        def joined(ours: Any, theirs: Any) -> Any:
+            if isinstance(ours, csr_array):
+                return vstack([ours, theirs], format="csr")
+            if isinstance(ours, np.ndarray):
+                return np.concatenate([ours, theirs])
+            return ours and type(ours)(*map(joined, vars(ours).values(), vars(theirs).values()))
+
+        spelling, static = joined(self.spelling, other.spelling), joined(self.static, other.static)
+        meanings = (
+            self.meanings and other.meanings and Meanings.of(joined(self.meanings.vectors, other.meanings.vectors))
+        )
+        traits, dense = joined(self.traits, other.traits), joined(self.dense, other.dense)
+        return Segment(traits, dense, spelling, spelling.grams.T.tocsr(), meanings, static)
+
+    @property
+    def vectors(self) -> Vectors:
+        return self.dense.vectors
 
     def with_meanings(self, entries: Sequence[Entry], glossary: Glossary | None) -> "Segment":
         """The segment with the meanings that the glossary, if there is one, finds in its entries."""
         if glossary is None:
             return self
-        vectors = glossary.vectors(glossary.meaning_of_entry(entry.text) for entry in entries)
-        return replace(self, meanings=Meanings(vectors, vectors.T.tocsr()))
+        return replace(self, meanings=Meanings.of(glossary.vectors(glossary.meaning_of_entry(e.text) for e in entries)))
 
     @property
     def settings(self) -> dict[str, Any]:
-        return ({"ann": self.ann.settings} if self.ann else {}) | ({"meanings": True} if self.meanings else {})
+        static = {_STATIC: self.static.settings} if self.static else {}
+        return self.dense.settings | ({"meanings": True} if self.meanings else {}) | static
 
     @classmethod
     def open(cls, folder: Path, settings: Mapping[str, Any]) -> "Segment":
-        ann = None
-        if "ann" in settings:
-            from retriever.index.ann import Ann
-
-            ann = Ann.open(folder, {**_UNTUNED, **settings["ann"]})
-        vectors = open_array(folder, "vectors")
-        grams = open_sparse(folder, "grams", (len(vectors), BUCKETS))
+        dense = Dense.open(folder, settings)
+        grams = open_sparse(folder, "grams", (rows := len(dense.vectors), BUCKETS))
         return cls(
             Traits(*(open_array(folder, field.name) for field in fields(Traits))),
-            vectors,
+            dense,
             Spelling(grams, *(open_array(folder, name) for name in DENSE)),
-            open_sparse(folder, "postings", (BUCKETS, len(vectors))),
-            ann,
-            Meanings.open(folder, len(vectors)) if "meanings" in settings else None,
+            open_sparse(folder, "postings", (BUCKETS, rows)),
+            Meanings.open(folder, rows) if "meanings" in settings else None,
+            Dense.open(folder / _STATIC, settings[_STATIC]) if _STATIC in settings else None,
         )
 
     def save(self, folder: Path) -> None:
-        save_arrays(folder, {**vars(self.traits), **vars(self.spelling)})
-        save_arrays(folder, {"vectors": self.vectors, "postings": self.postings})
+        save_arrays(folder, {**vars(self.traits), **vars(self.spelling), "postings": self.postings})
+        self.dense.save(folder)
         if self.meanings:
             save_arrays(folder, {"meanings": self.meanings.vectors, "meaning_postings": self.meanings.postings})
-        if self.ann:
-            self.ann.save(folder)
-
-    def nearest(self, queries: Vectors, size: int, allowed: NDArray[np.bool_] | None, *, exact: bool = False) -> Rows:
-        """Each query's `size` nearest rows, in no order. -1 fills the places for which none was found."""
-        if allowed is not None and not allowed.any():
-            return np.full((len(queries), size), -1)
-        # The ANN index knows nothing of `allowed`, which is of no harm while it bars only a few rows.
-        if exact or self.ann is None or (allowed is not None and allowed.mean() < _FEW_BARRED):
-            return exact_shortlist(self.vectors, queries, size, allowed)
-        rows, scores = self.ann.scored(self.vectors, queries, size)
-        if allowed is not None:
-            rows, scores = np.where(allowed[rows], rows, -1), np.where(allowed[rows], scores, -np.inf)
-        return np.take_along_axis(rows, np.lexsort((rows, -scores))[:, :size], axis=1)
+        if self.static:
+            self.static.save(folder / _STATIC)
 
     def spelled_alike(self, grams: csr_array, size: int, allowed: NDArray[np.bool_] | None) -> Rows:
         return lexical_shortlist(self.spelling.grams, self.postings, grams, size, allowed)

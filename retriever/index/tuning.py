@@ -8,7 +8,6 @@ import numpy as np
 
 from retriever.encoders.encoder import Encoder, Vectors
 from retriever.index.ann import Ann
-from retriever.index.entries import Entry
 from retriever.index.search import ROUNDING
 from retriever.language.variants import vary
 from retriever.runtime.progress import progress
@@ -25,10 +24,10 @@ _NO_LOSS = 0.001
 _BLOCK_ROWS = 4096
 
 
-def tuned_ann(vectors: Vectors, entries: Sequence[Entry], examples: Vectors, encoder: Encoder, seed: int) -> Ann:
+def tuned_ann(vectors: Vectors, texts: Sequence[str], examples: Vectors, encoder: Encoder, seed: int) -> Ann:
     """The recall must hold on made-up queries and, where there are enough, on the users' own `examples`."""
     ann, random = Ann.build(vectors, seed), Random(seed)
-    sets = {"made-up texts": encoder.encode(_made_up(entries, random))}
+    sets = {"made-up texts": encoder.encode(_made_up(texts, random))}
     if len(examples) >= _LEAST_EXAMPLES:
         sets["examples"] = examples[random.sample(range(len(examples)), min(_QUERIES, len(examples)))]
     trials = {name: trial for name, queries in sets.items() if len((trial := _trial(vectors, queries))[0])}
@@ -55,10 +54,10 @@ def tuned_ann(vectors: Vectors, entries: Sequence[Entry], examples: Vectors, enc
     return ann.with_settings(probes=probes, rescored=rescored, recall=record)
 
 
-def _made_up(entries: Sequence[Entry], random: Random) -> list[str]:
+def _made_up(entries: Sequence[str], random: Random) -> list[str]:
     """Half are entries with a slip. Half are words of two entries, which lie between the clusters as lay texts do."""
     count = min(_QUERIES // 2, len(entries))
-    slips, firsts, seconds = ([entry.folded or "?" for entry in random.sample(entries, count)] for _ in range(3))
+    slips, firsts, seconds = ([entry or "?" for entry in random.sample(entries, count)] for _ in range(3))
     mixed = [" ".join(random.choice(text.split()) for text in pair) for pair in zip(firsts, seconds, strict=True)]
     return [*(vary(text, random) for text in slips), *mixed]
 

@@ -16,6 +16,7 @@ from retriever.ranking.features import Features
 from retriever.ranking.model import Floats, Model
 
 PART = "ranker"
+FAST_PART = "fast-ranker"
 _VERSION = 1
 _FILE = "ranker.json"
 DEFAULTS = Path(__file__).with_name("default_weights.json")
@@ -47,8 +48,8 @@ class Ranker:
         record = Record(**body["record"]) if body["record"] else None
         return cls(_model(body["model"]), Curve(**body["curve"]), record, body["basis"], body.get("agreement", {}))
 
-    def save(self, writer: Writer) -> None:
-        with writer.part(PART, _VERSION, {}) as folder:
+    def save(self, writer: Writer, part: str = PART) -> None:
+        with writer.part(part, _VERSION, {}) as folder:
             (folder / _FILE).write_text(json.dumps(asdict(self)), encoding="utf-8")
 
     def threshold(self, precision: float) -> float | None:

@@ -18,8 +18,7 @@ import numpy as np
 
 from retriever.contrastive.corpus import Item
 from retriever.contrastive.objective import ContrastiveObjective
-from retriever.encoders.encoder import Encoder
-from retriever.engine.fitting import collect_features
+from retriever.engine.building import Collect
 from retriever.index.building import entries_of
 from retriever.index.exact import exact_shortlist
 from retriever.index.index import Index
@@ -111,15 +110,15 @@ class CrossFit:
             vectors = task.encode(self._texts)
             hardware.run_on_first(partial(folder.finish, vectors))
 
-    def features(self, index: Index, encoder: Encoder) -> FeatureSet | None:
-        """Each example's features under its fold's vectors. Its text is an entry, so `encoder` is never run."""
+    def features(self, index: Index, collect: Collect) -> FeatureSet | None:
+        """Each example's features under its fold's vectors. Its text is an entry, so no encoder is run."""
         questions = from_examples(index, self.job.ontology, self.job.coded)
         questions = thinned([q for q in questions if any(q.group in held for held in self.folds)])
         pieces = []
         for number, held in enumerate(self.folds):
             if own := [question for question in questions if question.group in held]:
                 vectors = self.workspace.fold(self.count, number).vectors()
-                pieces.append(collect_features(index.with_vectors(vectors), own, encoder))
+                pieces.append(collect(index.with_vectors(vectors), own))
         return FeatureSet.join(pieces) if pieces else None
 
 

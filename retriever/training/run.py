@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from retriever.contrastive.objective import ContrastiveObjective
-from retriever.encoders.encoder import Encoder
 from retriever.encoders.stored import StoredModel
-from retriever.engine.building import HeldOut, Inputs, build, build_with_head
+from retriever.engine.building import Collect, HeldOut, Inputs, build, build_with_head
 from retriever.engine.engine import Engine
-from retriever.engine.fitting import collect_features
 from retriever.index.index import Index
 from retriever.io.store import check_target, read_manifest, writing
 from retriever.ranking.fitting import FeatureSet
@@ -120,9 +118,9 @@ class _Run:
             finally:
                 set_weights(self._objective, final)
 
-        def validation(index: Index, encoder: Encoder) -> FeatureSet | None:
+        def validation(index: Index, collect: Collect) -> FeatureSet | None:
             questions = self._held_out(index, last)
-            return collect_features(index, questions, encoder) if questions else None
+            return collect(index, questions) if questions else None
 
         return validation
 

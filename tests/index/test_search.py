@@ -51,7 +51,7 @@ def test_top_k_counts_concepts(kind, top_k, monkeypatch):
 
 def test_ann_answers_do_not_depend_on_the_batch_or_run_short():
     index = build_index(ONTOLOGY, [], None, Clustered(), Plan("ann"))
-    index.segments["terms"].ann.settings["probes"] = 1
+    index.segments["terms"].dense.ann.settings["probes"] = 1
     assert search(index, QUERIES, 3) == [search(index, [text], 3)[0] for text in QUERIES]
     assert search(index, QUERIES[:1], 150) == [by_brute_force(QUERIES[0], 150)]
 
@@ -84,7 +84,7 @@ def test_the_build_tunes_recall_to_the_target_and_records_what_it_measured(monke
     def tuned(recall):
         monkeypatch.setattr(tuning, "RECALL", recall)
         terms = build_index(ONTOLOGY, [], None, Scattered(), Plan("ann")).segments["terms"]
-        found = terms.nearest(fresh, 1, None)[:, 0] == (fresh @ terms.vectors.T).argmax(axis=1)
+        found = terms.dense.nearest(fresh, 1, None)[:, 0] == (fresh @ terms.vectors.T).argmax(axis=1)
         recorded = terms.settings["ann"]["recall"]["made-up texts"]["at_1"]
         assert found.mean() == pytest.approx(recorded, abs=0.05)
         return terms.settings["ann"]["probes"], recorded
@@ -108,9 +108,9 @@ def test_an_exact_shortlist_is_the_brute_force_one(cores, monkeypatch):
 
 
 def test_size_chooses_the_search(monkeypatch):
-    assert build_index(ONTOLOGY, [], None, Clustered(), Plan("auto")).segments["terms"].ann is None
+    assert build_index(ONTOLOGY, [], None, Clustered(), Plan("auto")).segments["terms"].dense.ann is None
     monkeypatch.setattr(building, "ANN_FROM", 1000)
-    assert build_index(ONTOLOGY, [], None, Clustered(), Plan("auto")).segments["terms"].ann is not None
+    assert build_index(ONTOLOGY, [], None, Clustered(), Plan("auto")).segments["terms"].dense.ann is not None
 
 
 def test_a_tiny_ann_index_survives_saving_and_invents_no_neighbours(tmp_path, bert):

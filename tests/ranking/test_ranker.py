@@ -76,6 +76,7 @@ def test_text_that_fits_nothing_is_no_match_but_a_paraphrase_or_a_typo_is_not(be
     # A random model puts all texts close together, so these vectors are given.
     vectors = {"alopecia": (1, 0, 0), "headache": (0, 1, 0), "hair loss": (0.6, 0, 0.8)}
     monkeypatch.setattr(OnnxEncoder, "encode", lambda _, texts: np.float32([vectors.get(t, (0, 0, 1)) for t in texts]))
+    monkeypatch.setattr("retriever.engine.building.find_pieces", lambda *_: None)
     normalizer = Normalizer.build(ontology_of(A="alopecia", B="headache"), model=bert)
     results = normalizer.normalize(["zzzz 0000", "%%%", "hedache", "hair loss"])
     assert [result.decision for result in results] == ["no_match"] * 2 + ["review"] * 2
@@ -123,7 +124,7 @@ def test_calibrate_follows_the_sample_and_writes_only_the_ranker(run, saved, ont
     assert scores["calibration"]["error"] < 0.08
     assert scores["auto"]["n"] <= scores["overall"]["n"] - scores["new_text"]["n"]
     after = json.loads(Path("index/manifest.json").read_text())["parts"]
-    assert [name for name in after if after[name] != before[name]] == ["ranker"]
+    assert [name for name in after if after[name] != before[name]] == ["ranker", "fast-ranker"]
     assert "only exact matches are auto" in run("normalize", "--index", "index", "a").stderr
 
 

@@ -110,7 +110,7 @@ def _in_each_segment(view: View, search: Callable[[Segment, Allowed], Rows]) -> 
 
 def _nearest(segment: Segment, vectors: Vectors, size: int, allowed: Allowed, margin: int = 2) -> Rows:
     """A segment's nearest rows. Of equal vectors at the cut it takes the first, however the product rounded them."""
-    rows = segment.nearest(vectors, size + margin, allowed)
+    rows = segment.dense.nearest(vectors, size + margin, allowed)
     scores = np.where(rows >= 0, np.einsum("qpd,qd->qp", segment.vectors[rows], vectors), -2)
     order = np.lexsort((rows, -scores))
     rows, scores = np.take_along_axis(rows, order, axis=1), np.take_along_axis(scores, order, axis=1)
