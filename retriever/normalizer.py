@@ -237,4 +237,8 @@ class Normalizer:
 
 def _several(texts: Any) -> Iterable[Any]:
     """Put a lone value, as `Series.apply` passes it, into a list."""
+    if isinstance(texts, Mapping):
+        raise RetrieverError("Give the texts as a list, such as texts.values(). Of a mapping, the keys would be read.")
+    if getattr(texts, "ndim", None) == 0:  # An array of no dimensions cannot be iterated.
+        return [texts.item()]
     return texts if isinstance(texts, Iterable) and not isinstance(texts, str | bytes) else [texts]

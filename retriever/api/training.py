@@ -15,6 +15,7 @@ from retriever.datasets.given import Examples, TableLike, given_examples
 from retriever.encoders.stored import METRICS, VERSION
 from retriever.engine.snapshot import SavedIndex
 from retriever.engine.summary import contents_line
+from retriever.errors import RetrieverError
 from retriever.io.tables.aligned import aligned_lines
 from retriever.normalizer import Normalizer
 from retriever.training.job import Job, find_start
@@ -112,6 +113,8 @@ def train(
     >>> trained.normalize("hair loss")[0].concept_name
     'Alopecia'
     """
+    if not isinstance(output, str | os.PathLike):
+        raise RetrieverError("Training needs an output folder, in which it keeps its checkpoints and then the index.")
     options = RunOptions(device, search, max_minutes, resume, overwrite, folds)
     recipe = make_recipe(preset, {"sampler": sampler, "miner": miner, "loss": loss, "samples": samples, **settings})
     given, main, further = given_examples(examples, context), as_ontology(ontology), as_ontologies(pretrain_on)

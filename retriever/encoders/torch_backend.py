@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 def pick_device(wanted: str) -> str:
     """The torch device for "auto", "cpu", "cuda", "cuda:N" or "mps"."""
+    wanted = str(wanted)  # A caller may give a torch.device.
     present = {"cuda": 0, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
     # torch counts the GPUs without starting CUDA, so it also counts those whose driver is too old.
     if wanted.startswith(("auto", "cuda")) and (count := torch.cuda.device_count()):

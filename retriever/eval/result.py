@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from retriever.datasets.example import Example
 from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
+from retriever.errors import RetrieverError
 from retriever.eval.evaluation import DEPTH, JudgedRow
 from retriever.eval.predictions import COLUMNS, prediction_cells
 from retriever.eval.provenance import describe_files, describe_lexicon, describe_model, provenance_lines
@@ -68,7 +69,9 @@ class Evaluation:
         index: "pandas.Index[Any] | None",
     ) -> None:
         # Examples may be added to `engine` later, and the report must show the index that was scored.
-        self._engine, self._judged, self._options = copy(engine), judged, options
+        self._engine: Engine | None = copy(engine)
+        self._judged, self._options = judged, options
+        self._table: tuple[list[str], list[list[Cell]]] | None = None  # In a pickle, it stands in for the engine.
         self._train, self._index, bundle = train, index, engine.bundle
         scores = full_scores(judged, options.precision)
         self._values: dict[str, Any] = scores | {
@@ -115,11 +118,17 @@ class Evaluation:
         from retriever.eval.report.content import report_of_evaluation
         from retriever.eval.report.page import write_report
 
+        if self._engine is None:
+            raise RetrieverError("A report needs the index, which a pickle leaves out. Write it before pickling.")
         options, name = self._options, Path(self._judged[0].example.file).name or "The test rows"
         shown = {"ranker": options.ranker, "sources": ", ".join(sorted(options.sources))}
         shown |= {kind: ", ".join(values) for kind, values in options.restriction}
         asked = {**shown, "constrained": options.constrained, "fast": options.fast or None}
         write_report(report_of_evaluation(self._engine, name, self._judged, self._train, asked), Path(path))
+
+    def __getstate__(self) -> dict[str, Any]:
+        header, rows = prediction_table(self)
+        return vars(self) | {"_engine": None, "_table": (header, list(rows))}
 
     def __repr__(self) -> str:
         return "\n".join([*_subset_lines(self._values), *self._notes()])
@@ -134,6 +143,9 @@ class Evaluation:
 
 def prediction_table(evaluation: Evaluation) -> tuple[list[str], Iterator[list[Cell]]]:
     """The header and the cells that a predictions file adds to the test rows."""
+    if evaluation._engine is None:
+        assert evaluation._table is not None
+        return evaluation._table[0], iter(evaluation._table[1])
     ontology, details = evaluation._engine.ontology, evaluation._engine.detail_columns
     return [*COLUMNS, *details], (prediction_cells(row, ontology, details) for row in evaluation._judged)
 

@@ -1,6 +1,7 @@
 """Link a lexicon to an ontology: find the concept that each row means, and make entries of the row's phrases."""
 
 import logging
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from retriever.errors import RetrieverError
 from retriever.index.entries import BROADER, FURTHER_SENSE, Entry, term_entries
 from retriever.index.glossary import Glossary, meaning_weights
 from retriever.language.folding import fold
@@ -43,7 +45,10 @@ class LexiconChoice:
     @classmethod
     def of(cls, given: str | Path | Iterable[str | Path] | None) -> "LexiconChoice":
         """From the values of --lexicon: files, and "none" to leave the built-in lexicon out."""
-        values = [given] if isinstance(given, str | Path) else list(given or ())
+        several = isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "columns")
+        values: list[Any] = [] if given is None else list(given) if several else [given]  # type: ignore[arg-type]
+        if odd := [type(value).__name__ for value in values if not isinstance(value, str | os.PathLike)]:
+            raise RetrieverError(f'A lexicon is a path, or "none" to leave out the built-in one, not {odd[0]}.')
         files = [value for value in values if value != _NONE]
         return cls(Lexicon.join(map(read_lexicon, files)), tuple(files), _NONE not in values)
 

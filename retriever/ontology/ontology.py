@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -55,6 +56,9 @@ class Ontology:
     ) -> None:
         if isinstance(concepts, str | Path):
             raise RetrieverError("To read a file, call Ontology.load(path).")
+        concepts = list(concepts)
+        if odd := [type(concept).__name__ for concept in concepts if not isinstance(concept, Concept)]:
+            raise RetrieverError(f"An ontology is made of Concept(id, name), not of {odd[0]}.")
         self.origin = origin or Origin()
         self.obsolete = {term.id: term for term in sorted(obsolete, key=lambda term: term.id)}
         self._concepts: dict[str, Concept] = {}
@@ -107,7 +111,10 @@ class Ontology:
         from retriever.io.tables import TableOptions
         from retriever.ontology.readers.options import ReaderOptions
 
-        return read_ontology(source, ReaderOptions.of(TableOptions(sheet, encoding, delimiter), options))
+        if not isinstance(source, str | os.PathLike):
+            raise RetrieverError(f"Ontology.load takes a path, not {type(source).__name__}. Or use Ontology(concepts).")
+        table = TableOptions(None if sheet is None else str(sheet), encoding, delimiter)
+        return read_ontology(source, ReaderOptions.of(table, options))
 
     def _link_terms(self) -> None:
         """Point parents and successors at main ids, drop self-loops, and make a group of each parent with no term."""

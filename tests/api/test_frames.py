@@ -78,6 +78,9 @@ def test_missing_values_and_numbers_get_answers(normalizer, index):
     assert [result.flags for (result,) in applied] == [(), ("empty_text",), ("empty_text",)]
     assert normalizer.normalize(None) == normalizer.normalize(pd.NA) == applied[1]
     assert normalizer.normalize("rash", top_k=None) == normalizer.normalize("rash", top_k=np.int64(1)) == applied[0]
+    assert normalizer.normalize(np.array("rash")) == applied[0]
+    with pytest.raises(RetrieverError, match="the keys would be read"):
+        normalizer.normalize({"case 1": "rash"})
     numbered = Normalizer.build(ontology_of(**{"10": "rash", "11": "fever"}), model=index)
     for subtree in (11, np.int64(11), [11]):
         assert numbered.normalize("rash", restrict={"subtree": subtree})[0].concept_id == "11"

@@ -3,6 +3,7 @@
 import doctest
 import json
 import math
+import pickle
 import runpy
 import shutil
 import sys
@@ -73,11 +74,15 @@ def test_train_gives_the_commands_weights_and_tells_how_it_went(run, corpus, ind
         ({"model": Path("models/none")}, "no such folder"),
         ({"examples": 7}, "tuples, a DataFrame or a path"),
         ({"pretrain_on": [7]}, "An ontology is"),
+        ({"output": None}, "needs an output folder"),
+        ({"device": 0}, "Unknown --device '0'"),
+        ({"lexicon": False}, '"none" to leave out the built-in one, not bool'),
+        ({"lexicon": pd.DataFrame({"terms": ["Rash"]})}, "not DataFrame"),
     ],
 )
 def test_bad_arguments_of_train(terms, index, arguments, message):
     with pytest.raises(RetrieverError, match=message):
-        retriever.train(terms, output="i", **{"model": index} | arguments)
+        retriever.train(terms, **{"output": "i", "model": index} | arguments)
     assert list(Path().iterdir()) == []
 
 
@@ -94,6 +99,15 @@ def test_evaluate_takes_tuples_a_frame_or_a_path(index):
     predictions = retriever.evaluate(index, frame, train=[("brr", "Chills")]).predictions()
     assert predictions.index.equals(frame.index)
     assert predictions["subset"].tolist() == ["out", "in", "out", "unlabelled"]
+
+
+def test_scores_can_come_back_from_another_process(index):
+    scores = retriever.evaluate(index, ROWS)
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(scores))))
+    assert (repr(copy), copy.overall) == (repr(scores), scores.overall)
+    pd.testing.assert_frame_equal(copy.predictions(), scores.predictions())
+    with pytest.raises(RetrieverError, match="needs the index"):
+        copy.write_report("r.html")
 
 
 def test_scores_name_what_they_rest_on(run, index, terms):
@@ -139,6 +153,7 @@ def test_cross_evaluate_takes_data_from_python_and_tells_ontologies_apart(index,
     ]
     assert repr(comparison).endswith("ontology  ontology\nlexicon   none\ntest      <mine>: <mine> test (3 rows)")
     assert "<mine>" not in comparison._repr_html_()
+    assert repr(pickle.loads(pickle.dumps(comparison))) == repr(comparison)
     # An ontology that is made in Python has no file to hash, and yet another one must get other cells.
     compared(ontology)
     assert len(list(Path("cross-eval/cells").iterdir())) == 1

@@ -101,3 +101,12 @@ def test_an_error_value_is_no_id_or_name(tmp_path, caplog):
 @pytest.mark.parametrize("header", ["Class ID,Preferred Label,Synonyms", "conceptUri,preferredLabel,altLabels"])
 def test_the_headers_of_bioportal_and_esco(tmp_path, header):
     assert list(load(tmp_path, f"{header}\nurn:a,Rash,spots\n")) == [Concept("urn:a", "Rash", (Synonym("spots"),))]
+
+
+def test_arguments_as_python_callers_give_them(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Rash,007\n")
+    assert list(Ontology.load(path, name_column=1, id_column=2)) == [Concept("007", "Rash")]
+    with pytest.raises(RetrieverError, match="takes a path, not dict"):
+        Ontology.load({"007": "Rash"})
+    with pytest.raises(RetrieverError, match="not of tuple"):
+        Ontology([("007", "Rash")])

@@ -1,6 +1,6 @@
 """How an ontology is to be read: which part of a large one, or which columns of a table."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ class ReaderOptions:
         if unknown := [name for name in options if name not in OPTIONS]:
             raise RetrieverError(f"Unknown option {listed(unknown)}. Choose among {', '.join(OPTIONS)}.")
         values: dict[str, Any] = {
-            name: value if getattr(cls, name) is None else (value,) if isinstance(value, str) else tuple(value)
+            name: str(value) if getattr(cls, name) is None else _several(value)
             for name, value in options.items()
             if value is not None
         }
@@ -75,3 +75,7 @@ class ValueFilter:
         if absent := [value for key, value in self._wanted.items() if key not in met]:
             offered = listed(sorted(filter(None, self._verdicts)), 60) or "none"
             raise RetrieverError(f"{name} has nothing for {OPTIONS[self._option]} {listed(absent)}. It has {offered}.")
+
+
+def _several(value: object) -> tuple[str, ...]:
+    return tuple(map(str, value)) if isinstance(value, Iterable) and not isinstance(value, str) else (str(value),)
