@@ -1,11 +1,17 @@
 """The review page in Chromium, by keyboard."""
 
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 from browsing import choose_file, download, find, on, press, says, submit, upload
 from playwright.sync_api import expect
+
+from retriever.engine.details import terminology_flags
+from retriever.engine.stages import flag as flag_stage
+from retriever.language.status import STATUSES
+from retriever.ranking import flags
 
 HOSTILE = '<script>alert(1)</script><b>"x"</b>'
 TOKEN = "0123456789abcdef"
@@ -313,12 +319,18 @@ def test_blank_and_repeated_codes_are_warned_of_and_mh_gets_its_own_columns(visi
     assert len({row["subject_id"] for row in download(page, "sssom")}) == 3
 
 
-def test_the_page_explains_every_flag_that_the_docs_list(visit, start):
+def test_the_page_explains_every_flag_of_the_docs_and_of_the_rules(visit, start):
+    rules = "".join(map(inspect.getsource, (flags, flag_stage, terminology_flags)))
+    in_rules = {
+        *re.findall(r'(?m)(?:yield |append\(|return \(|^ +(?="\w+": ))"(\w+)', rules),
+        *map(flags.status_flag, STATUSES),
+    }
     docs = (Path(__file__).parents[2] / "docs/confidence.md").read_text(encoding="utf-8")
     cells = re.findall(r"(?m)^\| (`.*?) \|", docs.partition("## Flags")[2].partition("\n## ")[0])
     page = visit(start())
     explained, with_words = page.evaluate(
         "import('./flags.js').then(({ FLAGS, explain }) => [Object.keys(FLAGS), explain('negation:no: none')])"
     )
-    assert set(explained) == {name for cell in cells for name in re.findall(r"`(\w+)", cell)}
+    assert set(explained) - {"audited"} == {name for cell in cells for name in re.findall(r"`(\w+)", cell)}
+    assert {"left_out", "shared_name", "overruled_example", "negation"} < in_rules <= set(explained)
     assert with_words == "The text may deny the finding: “no: none”."

@@ -66,9 +66,17 @@ def _of_answers(readings: Readings, scored: Sequence[Scored], head: Scorer | Non
         # A symbol's case has settled which terms it is.
         rivals = {row: entry for row, entry in same.items() if not (exact and own.symbol and entry.is_term)}
         flags += entry_flags(best.entry, (rivals | own.exact if exact else rivals).values())
+        if not head and "examples_contradict_term" not in flags and _overrules_example(own, concept):
+            flags.append("overruled_example")
         # A head gives concepts with one name the same score, which `shared_name` says already.
         tie = ("tie",) if each.tied and not (head and "shared_name" in flags) else ()
         yield *flags, *tie, *terminology_flags(index, concept, best)
+
+
+def _overrules_example(own: TextReading, concept: Concept) -> bool:
+    """Whether the very text, with any context, was coded before, and never to this concept."""
+    coded = {e.concept_id for e in own.exact.values() if e.votes and (e.folded == own.given or not own.context)}
+    return bool(coded) and concept.id not in coded
 
 
 def _in_context(own: TextReading, exact: Collection[Entry]) -> str:

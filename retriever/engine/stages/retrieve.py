@@ -14,6 +14,7 @@ from retriever.index.segment import Segment
 from retriever.index.spelling import Spelling
 from retriever.index.view import View
 from retriever.ranking.candidates import CANDIDATES, Candidates, Readings, Similarities
+from retriever.ranking.lone_examples import without_contradicted
 
 # How many entries each search takes from each segment.
 _NEAREST = 24
@@ -57,7 +58,7 @@ def retrieve(readings: Readings, vectors: Vectors) -> Candidates:
         (rows[kept], index.traits.sources[rows[kept]], -_merit(dense, lexical, meaning, exact)[kept], slots)
     )
     rest: tuple[NDArray[Any], ...] = rows, readings.view.votes(rows), dense, lexical, meaning, exact
-    return Candidates(concepts, slots[order], *(array[kept][order] for array in rest))
+    return without_contradicted(index, Candidates(concepts, slots[order], *(array[kept][order] for array in rest)))
 
 
 def _same_text(readings: Readings) -> Rows:

@@ -1,12 +1,20 @@
-// A sentence for each flag of docs/confidence.md.
+// A sentence for each flag that a result can have.
 
 export const FLAGS = {
   negation: "The text may deny the finding.",
+  other_person: "The finding may be another person's, such as a relative's.",
+  hypothetical: "The finding may be only feared, expected or to be watched for.",
+  uncertain: "The finding may be only suspected.",
+  historical: "The finding may lie in the past.",
+  left_out: "The concept leaves out some of the text.",
+  other_context: "The concept may not fit the text's context.",
+  other_case: "It matches a symbol that is written in another case, which may mean something else.",
   opposite: "The text and the concept may differ in direction, side or number.",
   several_findings: "The text may hold several findings. Add a concept for each.",
   shared_name: "Several concepts have this name.",
   examples_disagree: "This text was coded in different ways before.",
   examples_contradict_term: "Earlier coding disagrees with the ontology's own term.",
+  overruled_example: "This text was once coded to another concept, which all other evidence contradicts.",
   abbreviation: "It matches an abbreviation, but is not written as one.",
   ambiguous_abbreviation: "An abbreviation in the text has several senses.",
   broader_concept: "The text says something narrower than this concept.",
@@ -19,6 +27,7 @@ export const FLAGS = {
   maps_to_value: "This name also maps to a value.",
   outside_restriction: "The text names a concept that is excluded from the answers.",
   not_a_concept: "The model wrote something that is no concept's name.",
+  audited: "An audit doubts how this text was coded.",
   empty_text: "There is no text.",
 };
 
