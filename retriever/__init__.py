@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from retriever.annotate.mention import Mention
     from retriever.api.cross_evaluation import cross_evaluate
     from retriever.api.evaluation import evaluate
     from retriever.api.exporting import export
@@ -22,6 +23,7 @@ __all__ = [
     "Comparison",
     "Concept",
     "Evaluation",
+    "Mention",
     "Normalizer",
     "Ontology",
     "Result",
@@ -43,6 +45,7 @@ _HOMES = {
     "Comparison": "eval.comparison_output",
     "Concept": "ontology.concept",
     "Evaluation": "eval.result",
+    "Mention": "annotate.mention",
     "Normalizer": "normalizer",
     "Ontology": "ontology.ontology",
     "Result": "engine.result",

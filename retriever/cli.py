@@ -15,6 +15,7 @@ from retriever.runtime.progress import say
 _COMMANDS = (
     "build-index",
     "normalize",
+    "annotate",
     "evaluate",
     "info",
     "add-examples",

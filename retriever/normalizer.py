@@ -24,6 +24,8 @@ from retriever.ranking.calibration import DEFAULT_PRECISION
 if TYPE_CHECKING:
     import pandas
 
+    from retriever.annotate.annotations import Annotations
+
 
 class Normalizer:
     """Maps texts to the concepts of one ontology. Get one from `build` or `load`.
@@ -204,6 +206,37 @@ class Normalizer:
         from retriever.batch.frames import normalize_frame, request_of
 
         return normalize_frame(self._engine, data, column, context, request_of(top_k, options))
+
+    def annotate(
+        self,
+        documents: Iterable[str | None] | None,
+        *,
+        nested: bool = False,
+        train: str | Path | Iterable[str | Path] = (),
+        **options: Any,
+    ) -> "Annotations":
+        """Find the concepts that whole documents mention, and whether the patient has each.
+
+        Args:
+            documents: The documents' texts. None and NaN are empty ones, and a lone string is one document.
+            nested: Also give the mentions inside others, such as "colitis" in "ulcerative colitis".
+            train: PubTator or brat corpora from which to learn, for this call, what counts as a mention.
+            **options: Other options of `normalize`, such as `fast`, `precision` and `restrict`.
+
+        Returns:
+            A list of `Mention` for each document, in order. A notebook shows them marked in the text.
+
+        >>> from retriever import Concept
+        >>> normalizer = Normalizer.build(Ontology([Concept("1", "Alopecia"), Concept("2", "Asthenia")]))
+        >>> [(found.start, found.text, found.status) for found in normalizer.annotate("Alopecia, no asthenia.")[0]]
+        [(0, 'Alopecia', 'present'), (13, 'asthenia', 'absent')]
+        """
+        from retriever.annotate.annotator import Annotator
+        from retriever.annotate.learning import learned_from
+
+        annotator = Annotator(self._engine, QueryOptions.from_python(**options), nested)
+        corpora = [train] if isinstance(train, str | Path) else train
+        return learned_from(annotator, corpora).annotate_texts(_several(documents))
 
     def encode(self, texts: Iterable[str | None] | None) -> Vectors:
         """Turn texts into the encoder's vectors. They are folded first, as the index's entries are.

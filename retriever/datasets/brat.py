@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
+from retriever.datasets.annotated import Document, Marked, text_as_given
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member
 from retriever.io.tables import Row, Text, read_text
@@ -28,6 +29,39 @@ def brat_rows(name: str, members: Sequence[Member], beside: Sequence[Member], en
     A document's .txt file is sought among `members`, and then `beside` them. Rows are numbered through all files, in
     place of line numbers.
     """
+    files, texts = _files(name, members, beside)
+    rows, lines = [], count(1)
+    for member in files:
+        document = member.path.stem
+        defined = definitions(read_text(texts[document], encoding).content) if document in texts else {}
+        rows += [
+            Row(next(lines), (document, span, kind, mention, expanded(mention, defined), concepts))
+            for span, kind, mention, concepts in _mentions(read_text(member, encoding))
+        ]
+    if lacking := sum(member.path.stem not in texts for member in files):
+        logger.warning("%s: no .txt file for %s, whose abbreviations stay.", name, counted(lacking, "document"))
+    return rows
+
+
+def brat_documents(
+    name: str, members: Sequence[Member], beside: Sequence[Member], encoding: str | None
+) -> list[Document]:
+    """Make a document of each .ann file among `members` and its .txt file. A mention with gaps spans them."""
+    files, texts = _files(name, members, beside)
+    documents = []
+    for member in files:
+        if (stem := member.path.stem) not in texts:
+            raise RetrieverError(f"{member.name} has no {stem}.txt beside it, so its document cannot be read.")
+        marked = []
+        for span, _, mention, concepts in _mentions(read_text(member, encoding)):
+            offsets = list(map(int, re.findall(r"\d+", span)))
+            marked += [Marked(min(offsets), max(offsets), mention, code) for code in concepts.split("|") if code]
+        documents.append(Document(stem, text_as_given(texts[stem], encoding), marked))
+    return documents
+
+
+def _files(name: str, members: Sequence[Member], beside: Sequence[Member]) -> tuple[list[Member], dict[str, Member]]:
+    """The .ann files to read, and the .txt files by their documents."""
     folders: dict[PurePosixPath, list[Member]] = defaultdict(list)
     for member in members:
         if member.key.endswith(".ann"):
@@ -38,17 +72,7 @@ def brat_rows(name: str, members: Sequence[Member], beside: Sequence[Member], en
     if len(folders) > 1:
         logger.info("%s: reading the codes in %s. For another set, name its folder.", name, chosen[0])
     texts = {member.path.stem: member for member in (*beside, *members) if member.key.endswith(".txt")}
-    rows, lines = [], count(1)
-    for member in folders[chosen[0]]:
-        document = member.path.stem
-        defined = definitions(read_text(texts[document], encoding).content) if document in texts else {}
-        rows += [
-            Row(next(lines), (document, span, kind, mention, expanded(mention, defined), concepts))
-            for span, kind, mention, concepts in _mentions(read_text(member, encoding))
-        ]
-    if lacking := sum(member.path.stem not in texts for member in folders[chosen[0]]):
-        logger.warning("%s: no .txt file for %s, whose abbreviations stay.", name, counted(lacking, "document"))
-    return rows
+    return folders[chosen[0]], texts
 
 
 def _mentions(text: Text) -> Iterator[tuple[str, str, str, str]]:

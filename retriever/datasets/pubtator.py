@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from retriever.datasets.annotated import Document, Marked
 from retriever.errors import RetrieverError
 from retriever.io.tables import Row, Text
 from retriever.io.tables.layout import report
@@ -20,6 +21,26 @@ def is_pubtator(content: str) -> bool:
 
 def pubtator_rows(text: Text) -> list[Row]:
     """Make a row for each mention, with the abbreviations that its article defines written out in `text`."""
+    passages, mentions = _read(text)
+    defined = {document: definitions("\n\n".join(own)) for document, own in passages.items()}
+    return [
+        Row(number, (document, start, end, kind, mention, expanded(mention, defined[document]), _concepts(ids)))
+        for number, (document, start, end, mention, kind, ids, *_) in mentions
+    ]
+
+
+def pubtator_documents(text: Text) -> list[Document]:
+    """Make a document of each article. A line break parts the title from the abstract, and counts as one character."""
+    passages, mentions = _read(text)
+    marked: dict[str, list[Marked]] = defaultdict(list)
+    for _, (document, start, end, mention, _, ids, *_) in mentions:
+        marked[document] += [Marked(int(start), int(end), mention, code) for code in _concepts(ids).split("|") if code]
+    # An article that stands twice in the file has the same passages twice.
+    return [Document(name, "\n".join(dict.fromkeys(own)), marked[name]) for name, own in passages.items()]
+
+
+def _read(text: Text) -> tuple[dict[str, list[str]], list[tuple[int, list[str]]]]:
+    """Each article's passages, and each mention's line number and cells."""
     passages: dict[str, list[str]] = defaultdict(list)
     mentions, relations = [], []
     for number, line in enumerate(text.content.split("\n"), 1):
@@ -36,11 +57,7 @@ def pubtator_rows(text: Text) -> list[Row]:
                 "(ID, start, end, text, type and concept, separated by tabs). Is the file cut short or edited?"
             )
     report(text.name, "passed over %s of relations", relations)
-    defined = {document: definitions("\n\n".join(own)) for document, own in passages.items()}
-    return [
-        Row(number, (document, start, end, kind, mention, expanded(mention, defined[document]), _concepts(ids)))
-        for number, (document, start, end, mention, kind, ids, *_) in mentions
-    ]
+    return passages, mentions
 
 
 def _concepts(ids: str) -> str:

@@ -79,12 +79,17 @@ class Engine:
         return list(self.bundle.about["details"])
 
     def normalize(
-        self, texts: Iterable[str | None], options: QueryOptions, context: Iterable[Context | None] | None = None
+        self,
+        texts: Iterable[str | None],
+        options: QueryOptions,
+        context: Iterable[Context | None] | None = None,
+        *,
+        warn: bool = True,
     ) -> list[Result]:
-        """A result for each text, in order. `context` has a mapping or None for each text."""
+        """A result for each text, in order. `context` has a mapping or None for each text. See `answer` for `warn`."""
         given, bundle = _as_texts(texts), self.bundle
         plan = bundle.plan(options, self._permitted(options.restriction))
-        results = answer(plan, bundle.cache, given if context is None else _with_contexts(given, context))
+        results = answer(plan, bundle.cache, given if context is None else _with_contexts(given, context), warn=warn)
         results = with_parts(plan, bundle.cache, results) if options.split_composites else results
         return results if context is None else [replace(r, text=text) for r, text in zip(results, given, strict=True)]
 
@@ -195,6 +200,6 @@ def _as_texts(texts: Iterable[str | None]) -> list[str]:
         if len(text) > MAX_TEXT_CHARACTERS:
             raise RetrieverError(
                 f"Text {number:,} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. "
-                "A text should be one finding, not a whole document."
+                "A text should be one finding, not a whole document. For documents, use annotate."
             )
     return given

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from retriever.engine.cache import Answer, ResultCache
@@ -21,6 +22,8 @@ from retriever.runtime.progress import progress
 
 logger = logging.getLogger(__name__)
 
+_PARAGRAPH_FROM = 100  # Characters.
+_SENTENCE_END = re.compile(r"\w\w[.!?]\s+[A-Z]|\n\s*\w")
 _EMPTY = Answer(Result(text="", flags=("empty_text",)), None)
 _UNMATCHED = Answer(Result(text=""), None)
 
@@ -63,6 +66,7 @@ def answer(plan: QueryPlan, cache: ResultCache, texts: Sequence[str], *, warn: b
     by_text = {text: answers.get(query, _EMPTY) for text, query in queries.items()}
     if warn:
         _warn_of_precision(plan, [by_text[text] for text in texts])
+        _warn_of_paragraphs(queries)
     results = {text: found.result_for(text) for text, found in by_text.items()}
     return [results[text] for text in texts]
 
@@ -73,6 +77,15 @@ def _looked_up(plan: QueryPlan, queries: Sequence[Query]) -> dict[Query, Answer]
     terms = {query: term for query in queries if (term := plan.approved_term(query.folded))} if index.approved else {}
     answers = {query: Answer(as_approved(index, term), None) for query, term in terms.items()}
     return answers if plan.options.searches else dict.fromkeys(queries, _UNMATCHED) | answers
+
+
+def _warn_of_paragraphs(texts: Iterable[str]) -> None:
+    if any(len(text) >= _PARAGRAPH_FROM and _SENTENCE_END.search(text) for text in texts):
+        logger.warning(
+            "A text has several sentences, and normalize gives it one concept. To find each mention in a document, "
+            "use `retriever annotate` or Normalizer.annotate.",
+            extra={"once": True},
+        )
 
 
 def _warn_of_precision(plan: QueryPlan, answers: Sequence[Answer]) -> None:

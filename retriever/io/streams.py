@@ -56,10 +56,10 @@ def blocks_of(member: Member) -> Rereadable[bytes]:
 
 def text_of(blocks: Rereadable[bytes], encoding: str | None) -> Rereadable[str]:
     """Decode a file into pieces of text in which every line ends in "\\n"."""
-    return blocks.through(lambda each: _with_line_feeds(_decode(blocks, each, encoding)))
+    return blocks.through(lambda each: _with_line_feeds(decoded(blocks, each, encoding)))
 
 
-def _decode(source: Rereadable[bytes], blocks: Iterator[bytes], stated: str | None) -> Iterator[str]:
+def decoded(source: Rereadable[bytes], blocks: Iterator[bytes], stated: str | None) -> Iterator[str]:
     """ASCII reads the same in every encoding on offer, so the choice waits for the first other byte, however late."""
     first, held, line = next(blocks, b""), b"", 1
     for signature, kind in _NOT_TEXT.items():

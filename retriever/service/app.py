@@ -16,6 +16,7 @@ from starlette.requests import ClientDisconnect
 from retriever.datasets.decision_log import Decision, DecisionConflict, LogFailure
 from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
+from retriever.service.annotate_routes import annotate_routes
 from retriever.service.choices import as_approved, decision_of
 from retriever.service.concepts import ConceptBrowser
 from retriever.service.file_routes import file_routes
@@ -104,6 +105,7 @@ def make_app(session: ReviewSession, token: str | None) -> FastAPI:
         return session.log.undo(decision_id, body.reviewer)
 
     uploads = UploadStore(session)
+    app.include_router(annotate_routes(session))
     app.include_router(file_routes(session, uploads))
     app.include_router(review_routes(session, uploads, concepts))
     page = {"/" + file.name.removesuffix("index.html"): file for file in files(__package__).joinpath("page").iterdir()}

@@ -28,15 +28,15 @@ def write_table(
 ) -> None:
     """Write rows, each as wide as `header`, below any lines of `preamble`. A file appears whole or not at all."""
     lines = (encode(f"{line}\n") for line in preamble)
-    _write_output(output, chain(lines, _render(output, header, [Batch(rows)], None)))
+    write_output(output, chain(lines, _render(output, header, [Batch(rows)], None)))
 
 
 def write_batches(output: Output, header: Sequence[str], batches: Iterable[Batch], kinds: Sequence[type]) -> None:
     """Write a table, holding one batch at a time. `kinds` types Parquet's columns: str, float, int or list."""
-    _write_output(output, _render(output, header, batches, kinds))
+    write_output(output, _render(output, header, batches, kinds))
 
 
-def _write_output(output: Output, chunks: Iterable[bytes]) -> None:
+def write_output(output: Output, chunks: Iterable[bytes]) -> None:
     path = output.path
     if path is None:
         _write_standard_output(chunks)

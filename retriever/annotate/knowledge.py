@@ -1,0 +1,105 @@
+"""What an index itself says about mentions: the words of its entries, and which of its concepts are findings."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retriever.annotate.terms import TermTable
+from retriever.annotate.variation import Variation
+from retriever.annotate.words import Meanings, WordReader
+from retriever.index.catalog import Catalog
+from retriever.index.index import Index
+from retriever.language.context import split_context
+from retriever.runtime.progress import progress
+
+_TRUNK_SHARE = 0.9
+_LEAST_IN_TRUNK = 100
+_ROWS_AT_ONCE = 20_000
+_ENOUGH_TO_LEARN = 150_000  # Entries.
+
+# By catalog, since adding examples to an index leaves the catalog that it was built with as it is.
+_built: WeakKeyDictionary[Catalog, "Knowledge"] = WeakKeyDictionary()
+_added: WeakKeyDictionary[Catalog, "Knowledge"] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """It is worked out from the entries when a process first annotates with them, so an index of any age has it."""
+
+    reader: WordReader
+    variation: Variation
+    tables: Sequence[TermTable]
+    uses: Mapping[str, int]  # For each meaning that some entry has, how many have it.
+    outside: Collection[str]  # The ids of the concepts that only describe or group findings.
+
+    @classmethod
+    def of(cls, index: Index) -> "Knowledge":
+        with _lock:
+            if (built := _built.get(index.catalog)) is None:
+                built = _built[index.catalog] = cls._learn(index)
+            if index.changes is None:
+                return built
+            if (added := _added.get(catalog := index.changes.catalog)) is None:
+                table = TermTable((own for _, own in _meanings(catalog, len(index), built.reader)), built.variation)
+                uses = table.uses + built.tables[0].uses
+                added = _added[catalog] = replace(built, tables=[*built.tables, table], uses=uses)
+            return added
+
+    @classmethod
+    def _learn(cls, index: Index) -> "Knowledge":
+        reader = WordReader(index.glossary)
+        entries = _meanings(index.catalog, len(index), reader)
+        first, by_concept = list(islice(entries, _ENOUGH_TO_LEARN)), defaultdict(set)
+        for concept_id, meanings in first:
+            by_concept[concept_id].add(meanings)
+        variation = Variation.learn(by_concept.values())
+        table = TermTable((meanings for _, meanings in chain(first, entries)), variation)
+        outside = index.entries(index.names[_outside_trunk(index.parents)].tolist()).values()
+        return cls(reader, variation, [table], table.uses, {entry.concept_id for entry in outside})
+
+    def has(self, span: Meanings, *, varied: bool = True) -> bool:
+        """Whether an entry has these meanings, or with `varied`, differs from them only as synonyms do."""
+        return any(table.has(span, varied=varied) for table in self.tables)
+
+
+def _meanings(catalog: Catalog, rows: int, reader: WordReader) -> Iterator[tuple[str, Meanings]]:
+    """Each entry's concept and meanings."""
+    with progress("Reading the index's words", rows, "entries") as advance:
+        for start in range(0, rows, _ROWS_AT_ONCE):
+            for entry in catalog.entries(range(start, start + _ROWS_AT_ONCE)).values():
+                yield entry.concept_id, reader.meanings(split_context(entry.text)[0])
+            advance(_ROWS_AT_ONCE)
+
+
+def _outside_trunk(parents: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Where one branch holds nearly all concepts, as HPO's "Phenotypic abnormality" does, those that are not below it.
+
+    The other branches of such an ontology hold what is said of its findings: severity, onset, inheritance, frequency.
+    """
+    inside, tops = np.ones(len(parents), dtype=bool), np.flatnonzero(parents[:, 0] < 0)
+    while len(parents) >= _LEAST_IN_TRUNK:
+        # Each concept's ancestor among the tops, by its first parents. The steps double, so a cycle cannot hold it up.
+        above = np.where(parents[:, 0] < 0, np.arange(len(parents)), parents[:, 0])
+        above[tops] = tops
+        for _ in range(8):
+            above = above[above]
+        sizes = np.bincount(above, minlength=len(parents))[tops]
+        if not len(tops) or sizes.max() < _TRUNK_SHARE * len(parents) or not inside[trunk := tops[sizes.argmax()]]:
+            break
+        inside, tops = _below(parents, trunk), np.flatnonzero((parents == trunk).any(axis=1))
+    return ~inside
+
+
+def _below(parents: NDArray[np.int32], top: int) -> NDArray[np.bool_]:
+    below = (parents == top).any(axis=1)
+    while (more := (below[parents] & (parents >= 0)).any(axis=1) & ~below).any():
+        below |= more
+    below[top] = False
+    return np.asarray(below)
