@@ -121,9 +121,9 @@ def _calibrated(
 
 
 def read_held_out(index: Index, labelled: Sequence[LabelledQuery]) -> Readings:
-    """Read held-out texts as text, even those that are codes: a ranker learns nothing from a look-up."""
+    """Read labelled texts, each against an index that lacks what it must not see."""
     queries = [Query.of(query.text, index.glossary) for query in labelled]
-    return read(queries, View.hiding(index, [query.hidden for query in labelled]), literally=True)
+    return read(queries, View.hiding(index, [query.hidden for query in labelled]))
 
 
 def _batches(labelled: Sequence[LabelledQuery]) -> list[Sequence[LabelledQuery]]:

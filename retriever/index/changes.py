@@ -94,4 +94,5 @@ def _segment(index: Index, entries: Sequence[Entry], encoders: Encoders) -> Segm
     places = [place[entry.concept_id] for entry in entries]
     spelling = Spelling.of(list(map(index.searched, texts)), index.weights)
     segment = Segment.build(entries, places, Dense(encode_all(texts, KnownFirst(index, encoder))), spelling, Scratch())
-    return replace(segment.with_meanings(entries, index.glossary), static=static and Dense(static.encode(texts)))
+    segment = segment.with_meanings(entries, index.glossary)
+    return replace(segment, static=Dense(static.encode(texts))) if static else segment

@@ -156,7 +156,8 @@ class Index:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """What the entries' words say, worked out as it is needed."""
-        return Vocabulary(self._catalogs, [segment.traits.concepts for segment in self.segments.values()], self.names)
+        owners = {name: segment.traits.concepts for name, segment in self.segments.items()}
+        return Vocabulary(self._catalogs, owners, self.names)
 
     @property
     def _catalogs(self) -> list[Catalog]:

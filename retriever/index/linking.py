@@ -80,8 +80,9 @@ def link_lexicon(ontology: Ontology, choice: LexiconChoice) -> LinkedLexicon | N
     """Link the chosen lexicons, if there are any. The built-in one is left out if the ontology is not medical."""
     files = [Path(file).name for file in choice.files]
     if choice.builtin and (builtin := builtin_lexicon()):
-        linker = _Linker(ontology, Lexicon.join([choice.own, builtin]))
+        linker = _Linker(ontology, builtin)
         if linker.is_medical():
+            linker = _Linker(ontology, Lexicon.join([choice.own, builtin])) if choice.own else linker
             return linker.linked(["built-in", *files])
     return _Linker(ontology, choice.own).linked(files) if choice.own else None
 
@@ -197,7 +198,7 @@ class _Linker:
     def _wordings(self, row: Phrases, concepts: Sequence[str]) -> Iterator[str]:
         """A row's names and phrases, but for built-in ones that say in other words what another concept's term says."""
         for text in (*row.terms, *row.phrases):
-            alike = () if row.file else self._meaning_alike(text)
+            alike = () if row.file or text in row.terms else self._meaning_alike(text)
             if text not in concepts and (not alike or not set(alike).isdisjoint(concepts)):
                 yield text
 

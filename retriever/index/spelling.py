@@ -25,6 +25,8 @@ BUCKETS = 1 << _BITS
 BLOCK = 32_768  # Texts that are worked on at once.
 DENSE = ("words", "rarity", "poles", "numbers")
 _MOST_WORDS = 8
+_SEVERAL = 3
+_BUCKETS_SAMPLED = 1024  # Enough to hold one that no word falls into.
 _DOUBLED = re.compile(r"([a-z])(?=\1)(?<!\bi)(?<!\bii)")  # "ii" and "iii" are numbers.
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -40,6 +42,12 @@ def fit_weights(texts: Sequence[str]) -> Weights:
         counts += [np.bincount(used, minlength=BUCKETS) for used in (_trigrams(words).indices, buckets)]
     weights: Weights = (np.log((1 + len(texts)) / (1 + counts)) + 1).astype(np.float32)
     return weights
+
+
+def is_common(word: str, weights: Weights) -> bool:
+    """Whether several of the texts that `weights` were fitted on have this word."""
+    unseen = weights[1, :_BUCKETS_SAMPLED].max()
+    return bool(weights[1, _word(word)[0]] <= unseen - np.log(_SEVERAL + 0.5))
 
 
 @dataclass(frozen=True)

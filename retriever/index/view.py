@@ -3,17 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from retriever.errors import RetrieverError
-from retriever.index.entries import Entry
+from retriever.index.entries import Entry, Source
 from retriever.index.exact import Rows
 from retriever.index.glossary import Glossary
 from retriever.index.index import Allowed, Index
+from retriever.index.spelling import is_common
+from retriever.language.lexicon.meanings import Meaning
 from retriever.language.reading import Reader, plain_reader
+
+_SEVERAL = 3
 
 
 @dataclass(frozen=True)
@@ -81,11 +86,29 @@ class View:
 
         return [next(filter(None, (found(at, text) for text in own)), {}) for at, own in enumerate(choices)]
 
-    def knows(self, query: int, concept: int, meaning: str) -> bool:
-        """Whether the query at this place sees an entry of the concept that has this meaning."""
-        rows = self.index.vocabulary.meanings_of(concept, self.reader).get(meaning, ())
-        hidden, votes = self._hidden(query), self.index.traits.votes
-        return any(votes[row] > hidden.get(row, 0) and (self.allowed is None or self.allowed[row]) for row in rows)
+    def knows(self, query: int, concept: int, word: str, meanings: Meaning) -> bool:
+        """Whether the query at this place sees entries of the concept that have these meanings of a word.
+
+        A word that is a finding by itself, such as "vomiting", takes a term or several other entries.
+        """
+        vocabulary, hidden, traits = self.index.vocabulary, self._hidden(query), self.index.traits
+        rows_by_meaning = vocabulary.meanings_of(concept, self.reader)
+        for meaning in meanings:
+            rows = (row for row in rows_by_meaning.get(meaning, ()) if self.allowed is None or self.allowed[row])
+            seen = list(islice((row for row in rows if traits.votes[row] > hidden.get(row, 0)), _SEVERAL))
+            if not seen or (
+                len(seen) < _SEVERAL and traits.sources[seen[0]] > Source.SYNONYM and vocabulary.is_finding(word)
+            ):
+                return False
+        return True
+
+    def is_word(self, token: str) -> bool:
+        """Whether a token is a real word, and so no misspelling."""
+        return (
+            self.reader.is_word(token)
+            or self.index.vocabulary.is_finding(token)
+            or is_common(token, self.index.weights)
+        )
 
     @property
     def reader(self) -> Reader:

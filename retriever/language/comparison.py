@@ -1,16 +1,19 @@
 """Compare the reading of a text with that of a term: what does one say that the other contradicts or leaves out?"""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 
 from rapidfuzz.distance import OSA
 
-from retriever.language.lexicon.meanings import stem_of
+from retriever.language.lexicon.meanings import Meaning, stem_of
 from retriever.language.polarity import opposed, poles_of
 from retriever.language.quantities import Quantity
 from retriever.language.reading import Reading, Word
 from retriever.language.status import NEGATOR, STATUSES
 
 _NEGATING = ("non", "un", "in", "ir", "im", "il", "dis", "a", "an")
+_PLACING = ("intra", "extra", "inter", "endo", "exo", "epi", "pre", "post", "peri", "sub", "supra", "infra", "ab", "ad")
+_PREFIXES = (*_NEGATING, *_PLACING)
 _LEAST_STEM = 4
 _SAME_START = 5
 _MORE, _LESS, _NORMAL = poles_of("increased"), poles_of("decreased"), poles_of("normal")
@@ -22,9 +25,9 @@ _SIDES = poles_of("left") | poles_of("right")
 
 
 def opposes(text: Reading, term: Reading) -> bool:
-    """Whether they differ by a negating prefix, a direction, a side or a number."""
+    """Whether they differ by a prefix, a direction, a side or a number."""
     for ours, theirs in ((text, term), (term, text)):
-        if _negates(ours.tokens - theirs.tokens, theirs.tokens - ours.tokens):
+        if _other_prefix(ours.tokens - theirs.tokens, theirs.tokens - ours.tokens):
             return True
         if ours.poles & ~theirs.poles & _NORMAL and theirs.poles & ~ours.poles & (_MORE | _LESS):
             return True
@@ -32,7 +35,12 @@ def opposes(text: Reading, term: Reading) -> bool:
 
 
 def numbers_differ(text: Reading, term: Reading) -> bool:
-    """Whether each has a number that the other lacks, or they give one name different strengths."""
+    """Whether each has a number that the other lacks, or they give their numbers to different names."""
+    if not (text.quantities and term.quantities):
+        return False
+    ours, theirs = ([quantity.written for quantity in each.quantities] for each in (text, term))
+    if ours != theirs and sorted(ours) == sorted(theirs) and not (text.strengths and term.strengths):
+        return True
     extra = _lacking(text.quantities, term.quantities)
     if extra and _lacking(term.quantities, text.quantities):
         return True
@@ -48,11 +56,42 @@ def narrows(text: Reading, term: Reading) -> bool:
     return bool((term.poles & _SIDES and not text.poles & _SIDES) or _lacking(term.quantities, text.quantities))
 
 
+def shifts(text: Reading, entry: Reading) -> bool:
+    """Whether they have the same words but for a direction, as "energy" and "no energy", or "less pain" and "pain".
+
+    More of a finding is still that finding.
+    """
+    ours, theirs = (each.poles & (_MORE | _LESS) | _LESS * bool(each.lacks) for each in (text, entry))
+    if theirs & ~ours and _says_no_more(text, entry):
+        return NEGATOR in entry.statuses or not entry.meanings <= text.meanings
+    return bool(text.poles & _LESS & ~theirs) and _says_no_more(entry, text) and not text.meanings <= entry.meanings
+
+
+def lookalikes(text: Reading, entry: Reading, is_word: Callable[[str], bool]) -> list[str]:
+    """The real words of the text that are one letter from another word of the entry, as "lots" is from "loss"."""
+    alike = {
+        ours
+        for ours, theirs in product(text.tokens - entry.tokens, entry.tokens - text.tokens)
+        if OSA.distance(ours, theirs, score_cutoff=1) == 1
+        and min(len(ours), len(theirs)) >= _LEAST_STEM
+        and not theirs.startswith(ours[:-1])  # Another ending makes no other word.
+    }
+    explained = (word.text for word in text.words if word.meanings <= entry.meanings)
+    return sorted(filter(is_word, alike.difference(explained))) if alike else []
+
+
+def without_sides(reading: Reading) -> Reading:
+    """The reading of the same text, were it silent on left and right."""
+    return reading._replace(poles=reading.poles & ~_SIDES) if reading.poles & _SIDES else reading
+
+
 def other_statuses(text: Reading, entry: Reading, terms: Sequence[Reading]) -> list[str]:
     """The statuses in which a text differs from its answer. `terms` are the concept's own, the name first.
 
     A term may itself say "family history of". An example may vouch for "no energy", but for no other status.
     """
+    if not (text.statuses or entry.statuses):
+        return []
     alike = [term for term in terms if term.shares_words(text)]
     differing = text.statuses.difference(*(term.statuses for term in alike))
     differing |= (entry.statuses & terms[0].statuses) - text.statuses
@@ -60,18 +99,27 @@ def other_statuses(text: Reading, entry: Reading, terms: Sequence[Reading]) -> l
     return [status for status in STATUSES if status in differing or (status == "absent" and negated)]
 
 
-def unexplained(text: Reading, terms: Sequence[Reading], known: Callable[[str], bool] | None = None) -> list[Word]:
-    """The text's words that the terms lack, even misspelt or with another ending, and whose meaning is not `known`."""
+def unexplained(
+    text: Reading, terms: Sequence[Reading], known: Callable[[str, Meaning], bool] | None = None
+) -> list[Word]:
+    """The text's words that the terms lack, even misspelt or with another ending.
 
-    def explains(meaning: str) -> bool:
-        return any(meaning in term.meanings for term in terms)
+    `known` is given such a word and its missing meanings, and may excuse it.
+    """
+    said = frozenset().union(*[term.meanings for term in terms])
+    return [
+        word
+        for word in text.words
+        if not (word.meanings <= said or word.apart <= said)
+        and not (known and (known(word.text, word.meanings - said) or known(word.text, word.apart - said)))
+        and not any(_resembles(word.text, text, term) for term in terms)
+    ]
 
-    def is_known(word: Word) -> bool:
-        ways = word.meanings, word.apart
-        return any(all(explains(meaning) or (known and known(meaning)) for meaning in way) for way in ways)
 
-    left = (word for word in text.words if not all(map(explains, word.meanings)))
-    return [word for word in left if not any(_resembles(word.text, term) for term in terms) and not is_known(word)]
+def _says_no_more(ours: Reading, theirs: Reading) -> bool:
+    """Whether each word of one reading, directions aside, is in the other."""
+    words = [word for word in ours.words if word.text not in _DIRECTIONS]
+    return bool(words) and all(word.meanings <= theirs.meanings for word in words)
 
 
 def _negated(text: Reading, entry: Reading, terms: Sequence[Reading]) -> bool:
@@ -88,29 +136,29 @@ def _lacking(ours: Sequence[Quantity], theirs: Sequence[Quantity]) -> list[Quant
     return [quantity for quantity in ours if not any(map(quantity.matches, theirs))]
 
 
-def _negates(words: frozenset[str], others: frozenset[str]) -> bool:
-    """Whether one of the words is one of the others with a negating prefix."""
-    stems = (
-        word[len(prefix) :]
-        for word in words
-        if word.startswith(_NEGATING)
-        for prefix in _NEGATING
-        if word.startswith(prefix)
-    )
-    return any(len(stem) >= _LEAST_STEM and stem in others for stem in stems)
+def _other_prefix(words: frozenset[str], others: frozenset[str]) -> bool:
+    """Whether one of the words is one of the others with a negating prefix, or with another of place or time."""
+    for word in words:
+        for prefix in filter(word.startswith, _PREFIXES) if word.startswith(_PREFIXES) else ():
+            stem = word[len(prefix) :]
+            rivals = [other + stem for other in _PLACING] if prefix in _PLACING else [stem] * ("not" not in others)
+            if len(stem) >= _LEAST_STEM and not others.isdisjoint(rivals):
+                return True
+    return False
 
 
-def _resembles(word: str, term: Reading) -> bool:
+def _resembles(word: str, text: Reading, term: Reading) -> bool:
     """Whether the term has the word: as a direction, joined or split otherwise, misspelt, or with another ending."""
     if word in term.tokens or _DIRECTIONS.get(word, 0) & term.poles:
         return True
     if len(word) < _LEAST_STEM or not word.isalpha():
         return False
     slips, start = min(2, len(word) // 4), stem_of(word)[: max(_SAME_START, len(word) - 4)]
+    # A token that the text has itself explains no second word.
     return any(
         token.endswith(word)
         or word.removeprefix(token) in term.tokens
         or (len(start) >= _LEAST_STEM and token.startswith(start))
         or (len(token) >= _LEAST_STEM and OSA.distance(word, token, score_cutoff=slips) <= slips)
-        for token in term.tokens
+        for token in term.tokens - text.tokens
     )

@@ -25,6 +25,7 @@ _COMPANY = re.compile(r"\s(?:with|w/)\s")
 _NO_COMPANY = re.compile(r"\b(problems?|trouble|difficult(?:y|ies)|issues?|wrong|down) with\b")
 _PREPOSITION = re.compile(r"(.+\b(?:in|of|on|at|to|around|behind)\b(?: (?:my|the|both|his|her))*) \S", re.IGNORECASE)
 _NEGATOR = re.compile(r"(?:no|not|never|without|den(?:ies|ied)|negative for)\b", re.IGNORECASE)
+_STATEMENT = re.compile(rf"{_NEGATOR.pattern}|(?:i|he|she|ha[sd]|have|is|was|now|reports?|feels?)\b", re.IGNORECASE)
 # Some ontologies have these as terms.
 _MODIFIERS = frozenset(
     words_of(
@@ -79,7 +80,8 @@ def halves(text: str) -> list[tuple[str, str]]:
 def ways_to_split(text: str) -> list[list[list[str]]]:
     """For each clause, the ways to make one text of each piece: with a shared beginning or end, and last as they stand.
 
-    A leading negation goes to each piece. A text with one piece, or with too many, has no ways.
+    A leading negation goes to each piece that starts no statement of its own. A text with one piece, or with too many,
+    has no ways.
 
     >>> ways_to_split("pain in hands and feet")[0][0], ways_to_split("no neck or back pain")[0][0]
     (['pain in hands', 'pain in feet'], ['no neck pain', 'no back pain'])
@@ -92,12 +94,15 @@ def _ways(pieces: Sequence[str]) -> Iterator[list[str]]:
     first, *rest = pieces
     denial = found[0] + " " if (found := _NEGATOR.match(first)) and words_of(first[found.end() :]) else ""
     for parts in _completed([first.removeprefix(denial), *rest]):
-        yield [part if _NEGATOR.match(part) else denial + part for part in parts]
+        yield [denial + parts[0], *(part if _STATEMENT.match(part) else denial + part for part in parts[1:])]
 
 
 def _completed(pieces: Sequence[str]) -> Iterator[list[str]]:
     first, *rest = pieces
     *others, last = pieces
+    if any(map(_NEGATOR.match, rest)):  # No words are shared across a negation.
+        yield list(pieces)
+        return
     if rest and all(len(piece.split()) <= _MOST_SHARING for piece in rest) and " " in first:
         beginning = found[1] if (found := _PREPOSITION.match(first)) else first.rpartition(" ")[0]
         yield [first, *(f"{beginning} {piece}" for piece in rest)]

@@ -38,7 +38,7 @@ def read_context(values: tuple[str, ...]) -> tuple[ContextValue, ...]:
     """
     notions = _notions()
     return tuple(
-        notions.get(value) or notions.get(_base_unit(value)) or ContextValue("", (value,))
+        notions.get(value) or notions.get(_base_unit(value)) or _notion_within(value)
         for value in values
         if value not in _MISSING and (value in notions or any(not word.isdecimal() for word in words_of(value)))
     )
@@ -68,6 +68,11 @@ def _read_entry(entry: str) -> tuple[frozenset[str], Mapping[str, set[str]]]:
     for group, wordings in read_context(values):
         by_group[group].add(wordings[0])
     return frozenset(map(stem_of, words_of(entry))), by_group
+
+
+def _notion_within(value: str) -> ContextValue:
+    """The notion that a value such as "blood, venous" or "urine (fresh)" starts with, or else the value itself."""
+    return _notions().get(re.split("[,(]", value)[0].strip()) or ContextValue("", (value,))
 
 
 def _base_unit(value: str) -> str:

@@ -7,10 +7,16 @@ from typing import NamedTuple
 
 from retriever.language.notation import tokens_of
 from retriever.language.quantities import COUNTERS, quantities_of
+from retriever.language.reading import OUTCOMES
 from retriever.language.wordlists import kinds_of_words, rows_of
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)(?:[)\]]|$)")
 _JOINERS = frozenset(["/", "\\", ";", "+", "&", "and", "with", "plus", "or"])
+_SUFFIXES = ("pm", "ac", "plus")
+_SCHEDULE = re.compile(r"\bq ?\d+(?:-\d+)? ?(?:h|hrs?|d|w|wks?)\b|\bx ?\d+\b|\b[0-2](?:-[0-2]){2,3}\b")
+_BEFORE_DOSE = re.compile(r"(?<=[a-z]{5})(?=\d[\d.,]* ?(?:mg|mcg|g|ml)\b)")
+# The points of "b.i.d.", and the hyphen that makes the number of "iodine-131" a part of its name.
+_TIGHT = re.compile(r"(?<=\b[a-z])\.(?=[a-z]\b)|(?<=[a-z])-(?=\d+(?:$|[ ,)](?! ?(?:mg|mcg|g|ml)\b)))")
 _ANIONS = ("ate", "ide")
 # In a list of substances at least this share of the names end as drugs' names do, and hardly any has a strength.
 _DRUG_ENDINGS = 0.25
@@ -22,6 +28,17 @@ class Substance(NamedTuple):
 
     names: Sequence[str]  # From the fullest to the barest: "warfarin sodium", "warfarin".
     brand: Sequence[str]  # Likewise for the words before the brackets, if the names are from within them.
+
+    @property
+    def salt(self) -> str:
+        """The salt, if it has several words and so may be a substance of its own, as sodium bicarbonate is."""
+        rest = self.names[0].removeprefix(self.names[-1]).strip()
+        return rest if " " in rest else ""
+
+
+class _Word(NamedTuple):
+    text: str
+    kind: str  # "name", "salt", "number" or "joiner".
 
 
 def substance_in(folded: str) -> Substance:
@@ -45,32 +62,62 @@ def are_substances(names: Sequence[str]) -> bool:
     return drugs >= _DRUG_ENDINGS * len(names) and products <= _WITH_STRENGTH * len(names)
 
 
+def without_details(folded: str) -> str:
+    """A medication without the words for its form, route, frequency and salt, some of which look like a status.
+
+    >>> without_details("no amoxicillin susp prn")
+    'no amoxicillin'
+    """
+    details = kinds_of_words("medication").by_place(tokens := tokens_of(folded))
+    return " ".join(token for at, token in enumerate(tokens) if at not in details)
+
+
 def _names(text: str) -> list[str]:
-    tokens = tokens_of(text)
+    """The names that a text may have in a list of substances, from the fullest to the barest."""
+    if not _joined(words := _words(text)):
+        return []
+    names = [_joined(words), _joined(words := [word for word in words if word.kind != "number"])]
+    if not names[-1]:
+        return []
+    return list(dict.fromkeys(names if "and" in names[-1].split() else [*names, *_without_salts(words)]))
+
+
+def _words(text: str) -> list[_Word]:
+    """The words that may be part of a substance's name. Doses, forms, routes and frequencies are dropped."""
+    tokens = tokens_of(_TIGHT.sub("", _SCHEDULE.sub(" daily ", _BEFORE_DOSE.sub(" ", text))))
     kinds = kinds_of_words("modifiers").by_place(tokens) | kinds_of_words("medication").by_place(tokens)
-    kept: list[tuple[str, str]] = []  # Words, each with its kind.
+    kept: list[_Word] = []
     for at, token in enumerate(tokens):
-        sorts = bool(kept) and (kept[-1][0].endswith(COUNTERS) or len(kept[-1][0]) == 1)  # As in "vitamin b 12".
-        if token in _JOINERS:
-            kept.append(("and", "joiner"))
-        elif quantities := quantities_of(token):
-            kept += [] if quantities[0].unit else [(token, "" if sorts or not token[-1].isdecimal() else "number")]
-        elif token[0].isalnum() and (
-            kinds.get(at) in (None, "salt", "ending", "outcome") or (sorts and len(token) == 1)
+        last = kept[-1].text if kept else ""
+        names_a_kind = last.endswith(COUNTERS) or len(last) == 1  # As in "vitamin b 12".
+        quantities, kind = quantities_of(token), kinds.get(at)
+        # "Ibuprofen PM", "losartan plus" and "oxycodone 5/325" have a second substance, which they do not name.
+        if (token in _SUFFIXES and tokens[at - 1 :] == [last, token]) or (
+            len(quantities) > 1 and _JOINERS.isdisjoint(tokens)
         ):
-            kept.append((token, "salt" if kinds.get(at) == "salt" else ""))
-    names = [_joined(kept), _joined(kept := [word for word in kept if word[1] != "number"])]
-    if "and" not in names[-1].split():
-        if any(not kind for _, kind in kept):
-            ends = (end for end in reversed(range(1, len(kept))) if all(kind for _, kind in kept[end:]))
-            names += [*(_joined(kept[:end]) for end in ends), _joined(word for word in kept if not word[1])]
-        elif len(kept) > 1 and kept[1][0].endswith(_ANIONS):  # In "calcium carbonate" the metal is the substance.
-            names += [_joined(kept[:2]), kept[0][0]]
-    return [name for name in dict.fromkeys(names) if name and names[1]]
+            kept += [_Word("and", "joiner"), _Word("another substance", "name")]
+        elif token in _JOINERS:
+            kept.append(_Word("and", "joiner"))
+        elif quantities:
+            is_name = names_a_kind or not token[-1].isdecimal()
+            kept += [] if quantities[0].unit else [_Word(token, "name" if is_name else "number")]
+        elif token[0].isalnum() and (kind in (None, "salt", "ending", *OUTCOMES) or (names_a_kind and len(token) == 1)):
+            kept.append(_Word(token, "salt" if kind == "salt" else "name"))
+    return kept
 
 
-def _joined(words: Iterable[tuple[str, str]]) -> str:
-    return re.sub(r"^(and\b ?)+|( and)+$|(?<=\band)( and)+\b", "", " ".join(word for word, _ in words))
+def _without_salts(words: Sequence[_Word]) -> list[str]:
+    """The name with ever fewer words of its salt."""
+    if named := [at for at, word in enumerate(words) if word.kind == "name"]:
+        shorter = (words[:end] for end in reversed(range(named[-1] + 1, len(words))))
+        return [*map(_joined, shorter), _joined(words[at] for at in named)]
+    if len(words) > 1 and words[1].text.endswith(_ANIONS):  # In "calcium carbonate" the metal is the substance.
+        return [_joined(words[:2]), words[0].text]
+    return []
+
+
+def _joined(words: Iterable[_Word]) -> str:
+    return re.sub(r"^(and\b ?)+|( and)+$|(?<=\band)( and)+\b", "", " ".join(word.text for word in words))
 
 
 @cache

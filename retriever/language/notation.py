@@ -11,8 +11,8 @@ from retriever.language.words import MOST_CHARACTERS, is_plain
 
 _TYPOGRAPHY = str.maketrans("‘’‛ʼ`“”„‐‑‒–—―−", "'''''\"\"\"-------")
 _SIGNS = {
-    "increased": "[↑⬆⇑↗]+",
-    "decreased": "[↓⬇⇓↘]+",
+    "increased": "[↑⬆⇑⇧↗▲△🔼]+",
+    "decreased": "[↓⬇⇓⇩↘▼▽🔽]+",
     "to": "→|-+>",
     "greater than or equal to": "≥|⩾|>=|>/=",
     "less than or equal to": "≤|⩽|<=|</=",
@@ -21,12 +21,12 @@ _SIGNS = {
     "with or without": r"±|\+/-",
     # A sign belongs to a short symbol ("her2-", "rh+") or a lone finding, and not to "pre- and postnatal".
     "positive": r"\+ve\b|(?<=\()\++(?=\))|(?<=\S)\++(?=[ ,;)]|$)|(?<= )\++$",
-    "negative": r"-ve\b|(?<=\()-(?=\))|(?<=[\w ])-$|^-(?=[^\W\d])"
+    "negative": r"-ve\b|(?<=[(\[])-(?=[)\]])|\[ ?\]|\( ?\)|☐|(?<=[\w ])-$|^-(?=[^\W\d])"
     r"|(?:(?<=\d)|(?<=\b\w\w)|(?<=\b\w\w\w))-(?=[,;)]| (?!and\b|or\b|to\b|\d))",
     "minus": r"(?<![^ (=])-(?=\d)(?<!\d -)",
 }
 _SIGN = re.compile("|".join(f"({pattern})" for pattern in _SIGNS.values()))
-_ANY_SIGN = re.compile(r"[-+<>]")
+_ANY_SIGN = re.compile(r"[-+<>]|[(\[] ?[)\]]")
 _SIGN_WORDS = list(_SIGNS)
 # A Greek letter by itself, not in a Greek word or as "micro" in a unit. People type the German "ß" for beta.
 _GREEK = re.compile(r"(?<![α-ωά-ώ])(?:[α-λν-ω]|μ(?![a-z]))(?![α-ωά-ώ])|(?<![^\W\d])ß")
@@ -47,7 +47,7 @@ def spelled_out(folded: str) -> str:
     """
     if folded.isascii() and not _ANY_SIGN.search(folded):
         return folded
-    text = _SIGN.sub(lambda sign: f" {_SIGN_WORDS[(sign.lastindex or 1) - 1]} ", folded.translate(_TYPOGRAPHY))
+    text = _SIGN.sub(_sign_name, folded.translate(_TYPOGRAPHY))
     return " ".join(_GREEK.sub(_letter_name, text.replace("\ufe0f", "")).split())
 
 
@@ -83,6 +83,10 @@ def key_of(folded: str) -> str:
         if token not in _SILENT
     )
     return " ".join(plain) or folded
+
+
+def _sign_name(sign: re.Match[str]) -> str:
+    return f" {_SIGN_WORDS[(sign.lastindex or 1) - 1]} " * max(1, sign[0].count("+"))  # "+" is not "+++".
 
 
 def _letter_name(letter: re.Match[str]) -> str:

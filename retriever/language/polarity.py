@@ -30,13 +30,13 @@ _AXES = (
     ("overdos* overweight", "underdos* underweight"),
     ("internal", "external"),
     ("improv* better", "worse* aggravat*"),
-    ("greater above", "less fewer below"),
+    ("greater above over older", "less fewer below under younger"),
 )
 _BITS = {word: 1 << bit for bit, pole in enumerate(pole for axis in _AXES for pole in axis) for word in pole.split()}
 _PREFIXES = tuple(word[:-1] for word in _BITS if word.endswith("*"))
 _FIRST_POLES = sum(1 << 2 * axis for axis in range(len(_AXES)))
 # Too loose to rank by ("throwing up"), but reason enough for a second look. These are the poles of the first axis.
-LOOSE_POLES = {"up": 1, "rose": 1, "down": 2, "fell": 2}
+LOOSE_POLES = {"up": 1, "rose": 1, "down": 2, "fell": 2, "less": 2, "lessened": 2}
 
 
 @lru_cache(maxsize=2**16)

@@ -20,6 +20,7 @@ _BASES = {
     "u": "u iu unt unit units",
 }
 _OTHERS = {
+    "ms msec": (1e-3, "s"),
     "sec secs second seconds": (1.0, "s"),
     "min mins minute minutes": (60.0, "s"),
     "h hr hrs hour hours": (3600.0, "s"),
@@ -50,6 +51,7 @@ QUANTITY = (
     rf"{_NUMBER}(?: ?/ ?{_NUMBER})* ?{_UNIT}(?:{_PER}(?:{_NUMBER} ?)?{_UNIT})?"
     rf"|{_NUMBER}(?:[/:]{_NUMBER})*(?:st|nd|rd|th|[a-d])?(?![^\W_])"
 )
+_UNCLEAR = re.compile(rf"(?:(?<![\d.])[1-9]\d{{0,2}}\.\d00|[^\W\d][.,]\d+| \. \d+| , ?\d+) ?{_UNIT}")
 _PARTS = re.compile(rf"{_NUMBER}|per |[^\W\d]+|[%/]")
 _FRACTIONS = {"1/2": 1 / 2, "1/3": 1 / 3, "2/3": 2 / 3, "1/4": 1 / 4, "3/4": 3 / 4, "1/8": 1 / 8}
 
@@ -102,6 +104,15 @@ class Quantity:
         return self == other or (not (self.unit and other.unit) and self.written == other.written)
 
 
+def has_unclear_number(folded: str) -> bool:
+    """Whether a point or comma in a dose can be read in two ways, which differ by ten times or more.
+
+    >>> list(map(has_unclear_number, ("heparin 5.000 iu", "warfarin.5 mg", "digoxin ,125 mg", "x .5 mg, 1.25 g")))
+    [True, True, True, False]
+    """
+    return bool(_UNCLEAR.search(folded))
+
+
 def quantities_in(tokens: Sequence[str]) -> list[tuple[int, Quantity]]:
     """Each number and sorting letter of a text, with the place of its token.
 
@@ -135,7 +146,7 @@ def numerals_in(tokens: Sequence[str], *, surely: bool = False) -> Mapping[int, 
             return at > 0 and (
                 tokens[at - 1].endswith(COUNTERS) or (token == "x" and not surely and not tokens[at + 1 :])
             )
-        return at > 0 or len(token) > 1
+        return at > 0 or (len(token) > 1 and token != "iv")  # "IV" at the start is a route.
 
     return {at: _NUMERALS[token] for at, token in enumerate(tokens) if token in _NUMERALS and counts(at, token)}
 

@@ -22,6 +22,7 @@ from retriever.language.status import LACK, NEGATOR, STATUSES, scopes_in
 from retriever.language.wordlists import kinds_of_words
 from retriever.language.words import MOST_CHARACTERS, is_plain, words_of
 
+OUTCOMES = ("death", "hospital")
 _KEPT = 2**14
 _NON = re.compile(r"\bnon[- ]")
 _LESS = re.compile(r"\w+less(ness)?")
@@ -44,7 +45,7 @@ class Reading(NamedTuple):
     words: Sequence[Word]  # Those that say which finding it is: no cue, and no word of severity, timing or filler.
     meanings: Meaning  # Those of all words but the cues.
     findings: int  # How many pieces with such words it joins, by "and", "due to", brackets and the like.
-    outcome: str  # The words that tell of death or a hospital stay.
+    outcomes: Mapping[str, str]  # Each word that tells of one of OUTCOMES, with that outcome.
     poles: int  # See `polarity.py`.
     origin: int  # The pole that a movement starts from: that of "right" in "right to left".
     quantities: Sequence[Quantity]
@@ -80,7 +81,7 @@ class Reader:
             return reading
         original = self._read(given)
         statuses, lacks = reading.statuses | original.statuses, max(reading.lacks, original.lacks)
-        return reading._replace(statuses=statuses, lacks=lacks, outcome=original.outcome or reading.outcome)
+        return reading._replace(statuses=statuses, lacks=lacks, outcomes=original.outcomes or reading.outcomes)
 
     def _read_written(self, text: str) -> Reading:
         """Read a text as it was written, without any context."""
@@ -91,12 +92,16 @@ class Reader:
         """The meanings of all words of a text as it was written. It is much quicker than reading the text."""
         return self._thesaurus.meaning(_plainly(self._expander.expand(split_context(text)[0]).text))
 
+    def is_word(self, token: str) -> bool:
+        """Whether a token is in the lexicon's words or in our own tables, and so no misspelling."""
+        return self._thesaurus.has(token) or kinds_of_words("modifiers").starts(token)
+
     def _read_folded(self, folded: str) -> Reading:
         tokens = tokens_of(text := _plainly(folded))
         scopes = list(scopes_in(tokens))
         cues = {at for scope in scopes if scope.status in _STATUSES for at in scope.cue}
         spans = [span for span in self._thesaurus.spans(tokens) if not cues.issuperset(span[0])]
-        telling, outcome, findings = _telling(text, tokens, cues)
+        telling, outcomes, findings = _telling(text, tokens, cues)
         quantities = [(at, found) for at, found in quantities_in(tokens) if not _is_duration(tokens, at, found)]
         poles, origin = _directions(tokens)
         lacks = len({scope.cue for scope in scopes if scope.status in (NEGATOR, LACK)})
@@ -107,7 +112,7 @@ class Reader:
             ],
             meanings=_NONE.union(*[meanings for _, meanings in spans]),
             findings=findings,
-            outcome=outcome,
+            outcomes=outcomes,
             poles=poles,
             origin=origin,
             quantities=[quantity for _, quantity in quantities],
@@ -135,10 +140,10 @@ def _plainly(folded: str) -> str:
     return spelled_out(_NON.sub("non", text) if "non" in text else text)
 
 
-def _telling(text: str, tokens: list[str], cues: set[int]) -> tuple[set[int], str, int]:
+def _telling(text: str, tokens: list[str], cues: set[int]) -> tuple[set[int], dict[str, str], int]:
     """The places of the tokens that say which finding it is, the words of an outcome, and the number of findings."""
     modifiers, pieces = kinds_of_words("modifiers").by_place(tokens), findings_in(text)
-    outcome = [at for at, kind in modifiers.items() if kind == "outcome"]
+    outcome = [at for at, kind in modifiers.items() if kind in OUTCOMES]
     telling = set(range(len(tokens))).difference(cues, modifiers.keys() - outcome if outcome else modifiers)
     findings = int(bool(telling))
     if pieces != [text] or not is_plain(text):
@@ -147,7 +152,7 @@ def _telling(text: str, tokens: list[str], cues: set[int]) -> tuple[set[int], st
         telling = {at for at in telling if tokens[at] in within and _tells(tokens, at)}
         names = {tokens[at] for at in telling}
         findings = sum(not names.isdisjoint(piece) for piece in words)
-    return telling, " ".join([tokens[at] for at in outcome]), findings
+    return telling, {tokens[at]: modifiers[at] for at in outcome}, findings
 
 
 def _directions(tokens: Sequence[str]) -> tuple[int, int]:

@@ -57,6 +57,10 @@ class WordList(Generic[T]):
                     break
         return found
 
+    def starts(self, token: str) -> bool:
+        """Whether some expression starts with the token."""
+        return token in self._by_start
+
     def by_place(self, tokens: list[str]) -> dict[int, T]:
         """The first value of each token that is part of an expression."""
         return {at: values[0] for start, end, values in self.find(tokens) for at in range(start, end)}

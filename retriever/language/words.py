@@ -32,6 +32,11 @@ def is_abbreviation(text: str) -> bool:
     return len(text) <= 8 and " " not in text and sum(map(str.isupper, text)) > max(1, sum(map(str.islower, text)))
 
 
+def is_symbol(token: str) -> bool:
+    """Whether a token is a mark that may say something, such as "¬" or an emoji, and no mere punctuation."""
+    return not token.isascii() and unicodedata.category(token[0]) in ("Sm", "So") and token not in "°®©"
+
+
 def symbol_of(text: str) -> str:
     """The text in its own case, if it is so short or so oddly written that case may tell it from another. Else "".
 

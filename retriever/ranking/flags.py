@@ -1,12 +1,22 @@
 """The reasons why an answer must not be coded blindly. Any flag keeps an answer from being `auto`."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from retriever.index.entries import BROADER, Entry
-from retriever.language.comparison import narrows, opposes, other_statuses, unexplained
+from retriever.language.comparison import (
+    lookalikes,
+    narrows,
+    opposes,
+    other_statuses,
+    shifts,
+    unexplained,
+    without_sides,
+)
+from retriever.language.lexicon.meanings import Meaning
 from retriever.language.reading import Reader, Reading
+from retriever.language.words import is_symbol
 from retriever.ontology.concept import Concept
 
 # A text that was coded hundreds of times is miscoded now and then, which makes it no less sure.
@@ -21,8 +31,9 @@ class Match:
     text: Reading
     concept: Concept
     entry: Entry
-    knows: Callable[[str], bool] | None = None  # Whether some entry of the concept has a meaning.
+    knows: Callable[[str, Meaning], bool] | None = None  # Whether the concept's entries have these meanings of a word.
     two_terms: bool = False  # The text is a term of one concept and then a term of another.
+    is_word: Callable[[str], bool] | None = None  # Whether a token is a real word, and so no misspelling.
 
 
 def status_flag(status: str) -> str:
@@ -35,23 +46,34 @@ def wording_flags(match: Match, reader: Reader) -> Iterator[str]:
     text, concept, entry = match.text, match.concept, reader.read(match.entry.text)
     name = reader.read(concept.name)
     # A term or a phrase is taken at its word. An example may be a slip, or one of the findings of its text.
-    terms = [name, *(reader.read(synonym.text) for synonym in concept.synonyms)] if _is_marked(text) else [name]
+    terms = _terms_of(concept, reader) if text.statuses or text.findings > 1 else [name]
     terms += [entry] if match.entry.is_term or is_phrase(match.entry) else []
     yield from map(status_flag, other_statuses(text, entry, terms))
-    if opposite := opposes(text, entry) or opposes(text, name) or (narrows(text, entry) and narrows(text, name)):
+    # The side that an example or a phrase happens to name is not the concept's.
+    contradicts = opposes(text, entry if match.entry.is_term else without_sides(entry)) or opposes(text, name)
+    if opposite := contradicts or shifts(text, entry) or (narrows(text, entry) and narrows(text, name)):
         yield "opposite"
     if match.two_terms or (text.findings > 1 and all(unexplained(text, [term]) for term in terms)):
         yield "several_findings"
-    words = [word.text for word in unexplained(text, [entry, name], match.knows)]
+    explaining = [name] if entry.findings > 1 and match.entry.votes and text.findings < 2 else [entry, name]
+    words = [word.text for word in unexplained(text, explaining, match.knows)]
     # A phrase that stands under a broader concept explains the text's words, but the concept itself may not.
     if match.entry.source == "lexicon" and match.entry.scope == BROADER and unexplained(text, [name], match.knows):
         yield "broader_concept"
     # A text with no word in common is a paraphrase or a miss, and the confidence tells which.
     if opposite or (len(words) == len(text.words) and text.findings < 2 and not text.shares_words(entry)):
         words = []
-    outcome = [] if any(term.outcome for term in terms) else text.outcome.split()
-    if words or outcome:
-        yield "left_out:" + " ".join(dict.fromkeys([*" ".join(words).split()[:_MOST_WORDS_NAMED], *outcome]))
+    words += [] if opposite else lookalikes(text, entry, match.is_word or reader.is_word)
+    words += sorted(filter(is_symbol, text.tokens - entry.tokens))
+    yield from left_out(text, concept, reader, words)
+
+
+def left_out(text: Reading, concept: Concept, reader: Reader, words: Sequence[str] = ()) -> Iterator[str]:
+    """The flag that names these words, and those of any outcome that no term of the concept itself tells of."""
+    told = {kind for term in _terms_of(concept, reader) for kind in term.outcomes.values()} if text.outcomes else ()
+    outcomes = [word for word, kind in text.outcomes.items() if kind not in told]
+    if words or outcomes:
+        yield "left_out:" + " ".join(dict.fromkeys([*" ".join(words).split()[:_MOST_WORDS_NAMED], *outcomes]))
 
 
 def entry_flags(entry: Entry, namesakes: Collection[Entry]) -> Iterator[str]:
@@ -74,6 +96,6 @@ def is_phrase(entry: Entry) -> bool:
     return entry.source == "lexicon" and entry.scope == "exact"
 
 
-def _is_marked(text: Reading) -> bool:
-    """Whether a text says something for which a term must vouch. Most do not, which spares reading every synonym."""
-    return bool(text.statuses or text.findings > 1 or text.outcome)
+def _terms_of(concept: Concept, reader: Reader) -> list[Reading]:
+    """The readings of the name and the synonyms. Most texts say nothing for which one of them must vouch."""
+    return [reader.read(term) for term in (concept.name, *(synonym.text for synonym in concept.synonyms))]

@@ -89,6 +89,8 @@ def substances(bert):
         ("Norvasc (amlodipine besylate) (5 mg)", "amlodipine"),
         ("calcium acetate 667 mg", "calcium acetate"),
         ("calcium carbonate", "calcium"),
+        ("ramipril10mg p.o. b.i.d. q4-6h x2", "ramipril"),
+        ("warfarin susp sugar free prn", "warfarin"),
     ],
 )
 def test_a_medication_is_as_sure_as_its_substance(substances, text, concept):
@@ -105,6 +107,12 @@ def test_a_medication_is_as_sure_as_its_substance(substances, text, concept):
         "ramipril (amlodipine)",
         "ramipril (hctz)",
         "calcium potassium",
+        "ramipril calcium acetate",
+        "ramipril 5/325",
+        "ramipril PM",
+        "losartan plus",
+        "calcium-47",
+        "placebo (warfarin)",
         "no warfarin",
         "warfarin 5 mg?",
     ],
@@ -124,6 +132,18 @@ def test_examples_teach_which_words_may_be_left_out(bert):
     assert answers(normalizer, "calf cramp")[0][2:] == ()
     normalizer.withdraw_examples([("cramps of the calf at rest", "cramp")])
     assert answers(normalizer, "calf cramp")[0][2:] == ("left_out:calf",)
+
+
+def test_a_finding_of_its_own_takes_several_examples_and_a_death_cannot_be_taught(bert):
+    normalizer = build(bert, "myalgia", "rhabdomyolysis", "rash")
+    normalizer.add_examples([("myalgia and fever", "myalgia"), ("near rhabdomyolysis or so", "myalgia")])
+    normalizer.add_examples([(f"myalgia {word} dead", "myalgia") for word in ("now", "soon", "later", "today")])
+    texts = "fever myalgia", "myalgia myalgia myalgia rhabdomyolysis", "myalgia dead"
+    assert [result.flags[-1] for result in normalizer.normalize(texts, restrict={"subtree": "myalgia"})] == [
+        f"left_out:{word}" for word in ("fever", "rhabdomyolysis", "dead")
+    ]
+    normalizer.add_examples([(f"{word} rhabdomyolysis", "myalgia") for word in ("mock", "pseudo")])
+    assert normalizer.normalize(texts[1], restrict={"subtree": "myalgia"})[0].flags == ()
 
 
 def test_the_fuller_concept_wins_over_a_commoner_one(bert):
@@ -173,6 +193,35 @@ def trusting(bert):
 
 def test_the_trusting_index_codes_whatever_is_not_flagged(trusting):
     assert answers(trusting, *(f"new {term}" for term in TERMS)) == [(term, "auto") for term in TERMS]
+
+
+@pytest.mark.parametrize(
+    ("term", "text"),
+    [
+        ("loss of energy", "lots of energy"),
+        ("lack of sleep", "lots of sleep"),
+        ("libido decreased", "libido"),
+        ("libido decreased", "libido ▲"),
+        ("pain", "less pain"),
+        ("night blindness", "right blindness"),
+        ("intracardiac mass", "extracardiac mass"),
+        ("muscle twitching", "muscle itching twitching"),
+        ("vomiting", "almost vomiting"),
+        ("nausea", "nausea [ ]"),
+        ("nausea", "[-] nausea"),
+        ("nausea", "¬nausea"),
+        ("nausea", "nausea grade 5"),
+        ("cardiac death", "cardiac death admitted"),
+        ("insulin 70/30", "insulin 30/70"),
+        ("age under 18", "age over 18"),
+        ("warfarin 5 mg", "warfarin.5 mg"),
+        ("digoxin 125 mg", "digoxin ,125 mg"),
+        ("heparin 5 iu", "heparin 5.000 iu"),
+    ],
+)
+def test_a_text_that_only_looks_like_a_term_is_flagged(bert, term, text):
+    normalizer = with_threshold(build(bert, term), right=True)
+    assert [result.decision for result in normalizer.normalize([f"new {term}", text])] == ["auto", "review"]
 
 
 @given(

@@ -18,6 +18,7 @@ from retriever import Normalizer
         ("headache, nausea/vomiting", ["headache", "nausea", "vomiting"]),
         ("pain in hands and nausea", ["pain in hands", "nausea"]),
         ("no nausea or vomiting", ["no nausea", "no vomiting"]),
+        ("denies nausea and has headache", ["denies nausea", "has headache"]),
         ("nausea due to headache", ["nausea", "headache"]),
         ("pain in hands leading to death", ["pain in hands", "death"]),
         ("nausea (severe) - vomiting", ["nausea", "vomiting"]),

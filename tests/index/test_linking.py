@@ -78,3 +78,9 @@ def test_none_turns_the_lexicon_off():
 def test_only_a_medical_ontology_gets_the_built_in_lexicon(names, medical):
     ontology = ontology_of(**{name: name for name in names.split(",")})
     assert bool(link_lexicon(ontology, LexiconChoice())) is medical
+
+
+def test_a_teams_own_rows_do_not_make_an_ontology_medical(tmp_path, with_builtin_lexicon):
+    (tmp_path / "ours.csv").write_text("shorthand,senses\nSWE,software engineer\nPM,product manager\n")
+    ontology = ontology_of(A="Software engineer", B="Product manager")
+    assert link_lexicon(ontology, LexiconChoice.of(tmp_path / "ours.csv")).about["sources"] == ["ours.csv"]

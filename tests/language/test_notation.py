@@ -56,7 +56,10 @@ def test_any_text_can_be_read(pieces):
 
 
 def test_the_word_lists_have_known_kinds_and_folded_items():
-    kinds = {"modifiers": "severity timing filler side outcome", "medication": "form route frequency salt note ending"}
+    kinds = {
+        "modifiers": "severity timing filler side death hospital",
+        "medication": "form route frequency salt note ending",
+    }
     for name, known in kinds.items():
         assert {row["kind"] for row in rows_of(name)} == set(known.split())
         assert all(item and item == fold(item) for row in rows_of(name) for item in row["words"].split("|"))

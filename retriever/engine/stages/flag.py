@@ -13,10 +13,11 @@ from retriever.index.search import Hit
 from retriever.language.composites import halves
 from retriever.language.context_values import compare_context
 from retriever.language.folding import fold
+from retriever.language.quantities import has_unclear_number
 from retriever.language.words import symbol_of
 from retriever.ontology.concept import Concept
 from retriever.ranking.candidates import Readings, TextReading
-from retriever.ranking.flags import Match, entry_flags, is_phrase, wording_flags
+from retriever.ranking.flags import Match, entry_flags, is_phrase, left_out, wording_flags
 
 NOT_A_CONCEPT = "not_a_concept"
 
@@ -41,6 +42,7 @@ def _of_texts(
             "truncated": inexact and (encoder.cuts(own.text) or bool(head and head.cuts(own.text))),
             "outside_restriction": barred,
             "ambiguous_abbreviation": own.ambiguous,
+            "unclear_number": own.verbatim and _has_unclear_number(own),
         }
         yield tuple(name for name, holds in raised.items() if holds)
 
@@ -49,7 +51,7 @@ def _of_answers(readings: Readings, scored: Sequence[Scored], head: Scorer | Non
     view, index = readings.view, readings.view.index
     # A rival counts even if its source is not searched.
     namesakes = view.of_all_sources().entries([each.hits[0].entry.folded if each.hits else "" for each in scored])
-    facts = scored, readings.each, namesakes, _are_two_terms(index, readings.texts)
+    facts = scored, readings.each, namesakes, _are_two_terms(index, readings.each)
     for at, (each, own, same, two_terms) in enumerate(zip(*facts, strict=True)):
         if not each.hits:
             yield (NOT_A_CONCEPT,)
@@ -59,7 +61,10 @@ def _of_answers(readings: Readings, scored: Sequence[Scored], head: Scorer | Non
         exact = [entry for entry in own.exact.values() if entry.concept_id == concept.id]
         if not (own.verbatim and any(entry.is_term or is_phrase(entry) for entry in exact)):
             knows = partial(view.knows, at, int(index.traits.concepts[best.row]))
-            flags += wording_flags(Match(own.language, concept, best.entry, knows, two_terms), view.reader)
+            match = Match(own.language, concept, best.entry, knows, two_terms, view.is_word)
+            flags += wording_flags(match, view.reader)
+        elif not any(entry.is_term for entry in exact):
+            flags += left_out(own.language, concept, view.reader)
         if own.context and compare_context(own.context, _in_context(own, exact) or fold(concept.name))[1]:
             flags.append("other_context")
         flags += () if own.is_code else _case_flags(index, own, best, concept, exact)
@@ -79,6 +84,12 @@ def _overrules_example(own: TextReading, concept: Concept) -> bool:
     return bool(coded) and concept.id not in coded
 
 
+def _has_unclear_number(own: TextReading) -> bool:
+    """Whether a dose can be read in two ways, and no entry writes it just so."""
+    unclear = bool(own.language.quantities) and has_unclear_number(own.given)
+    return unclear and all(entry.folded != own.given for entry in own.exact.values())
+
+
 def _in_context(own: TextReading, exact: Collection[Entry]) -> str:
     """The text with its context, if an example codes just that to the answer."""
     return next((entry.folded for entry in exact if entry.folded == own.given), "")
@@ -91,6 +102,7 @@ def _case_flags(index: Index, own: TextReading, best: Hit, concept: Concept, exa
         return ("abbreviation",)
     caseless = entry.isupper() and len(entry) > 1 and not abbreviation  # The index is all in capitals.
     spellings = [other.text for other in exact if other.source != "lexicon"]
+    caseless = caseless or (own.symbol.isupper() and index.vocabulary.is_lower_case)
     if caseless or not spellings or own.symbol in map(symbol_of, spellings):
         return ()
     others = (synonym.text for synonym in concept.synonyms if fold(synonym.text) == own.text)
@@ -108,8 +120,9 @@ def _barred(readings: Readings) -> list[bool]:
     return [bool(own) and not permitted[own].any() for own in rows]
 
 
-def _are_two_terms(index: Index, texts: Sequence[str]) -> list[bool]:
-    """Whether each text is a term of one concept and then a term of another, as "fever dry cough" is."""
-    pairs = [halves(text) for text in texts]
+def _are_two_terms(index: Index, texts: Sequence[TextReading]) -> list[bool]:
+    """Whether each text is a term of one concept and then a term of another, as "mild fever dry cough" is."""
+    bare = ({own.text, " ".join([word.text for word in own.language.words])} for own in texts)
+    pairs = [[pair for text in own for pair in halves(text)] for own in bare]
     owners = index.catalog.term_owners({half for own in pairs for pair in own for half in pair})
     return [any(a in owners and b in owners and owners[a] != owners[b] for a, b in own) for own in pairs]

@@ -11,7 +11,7 @@ from retriever.language.context import split_context
 from retriever.language.context_values import read_context
 from retriever.language.folding import fold
 from retriever.language.lexicon.shorthand import Expansion
-from retriever.language.medications import substance_in
+from retriever.language.medications import substance_in, without_details
 from retriever.language.words import is_abbreviation, symbol_of
 from retriever.ranking.candidates import Readings, TextReading
 
@@ -41,7 +41,8 @@ def read(queries: Sequence[Query], view: View, *, literally: bool = False) -> Re
     bare = [split_context(query.folded)[0] for query in queries]
     exact = view.first_found([(query.folded, text) for query, text in zip(queries, bare, strict=True)])
     unknown = ["" if entries or literally else text for text, entries in zip(bare, exact, strict=True)]
-    codes = view.index.catalog.named_by_codes(text for text in unknown if text and " " not in text)
+    # A ranker learns nothing from a look-up, so a held-out text is never read as a code.
+    codes = view.index.catalog.named_by_codes(t for t in unknown if t and " " not in t and view.hidden is None)
     named = [name if (name := fold(codes.get(text, text))) != text else "" for text in unknown]
     meant = [name or substance for name, substance in zip(named, _substances(unknown, view), strict=True)]
     if any(meant):
@@ -78,7 +79,7 @@ def _reading(view: View, query: Query, meant: str, exact: dict[int, Entry], *, i
         given=query.folded,
         rewritten=rewritten,
         text=text,
-        language=view.reader.read_as(bare, rewritten),
+        language=view.reader.read_as(without_details(bare) if meant else bare, rewritten),
         context=context,
         exact=exact,
         verbatim=meant in ("", bare),
@@ -94,13 +95,15 @@ def _substances(texts: Sequence[str], view: View) -> list[str]:
     if not any(texts) or not view.lists_substances:
         return [""] * len(texts)
     substances = [substance_in(text) for text in texts]
-    names, brands = (view.first_found(own) for own in zip(*substances, strict=True))
+    found = (view.first_found(own) for own in zip(*((s.names, s.brand, [s.salt]) for s in substances), strict=True))
     chosen = []
-    for text, substance, entries, rivals in zip(texts, substances, names, brands, strict=True):
+    for text, substance, entries, rivals, salts in zip(texts, substances, *found, strict=True):
         owners = {entry.concept_id for entry in entries.values()}
         # What stands before the brackets is a brand only if they hold a substance, and it is no other one.
         if substance.brand and (not entries or any(entry.concept_id not in owners for entry in rivals.values())):
             chosen.append(f"{substance.brand[-1]} and {substance.names[-1]}")
+        elif salts and all(entry.folded != substance.names[0] for entry in entries.values()):
+            chosen.append(f"{substance.names[-1]} and {substance.salt}")
         else:
             chosen.append(min((entry.folded for entry in entries.values()), default=text and substance.names[-1]))
     return chosen

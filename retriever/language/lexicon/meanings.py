@@ -74,6 +74,10 @@ class Thesaurus:
         words = words_of(folded if is_plain(folded) else _POSSESSIVE.sub("", folded))
         return _NOTHING.union(*[found for _, found in self.spans(words)])
 
+    def has(self, word: str) -> bool:
+        """Whether some set has this very word."""
+        return word in self._words
+
     def spans(self, words: Sequence[str]) -> list[tuple[range, Meaning]]:
         """The places of each word that means something, or of an expression such as "thigh bone", and its meanings."""
         read, found, free = list(map(self._of_word, words)), [], 0

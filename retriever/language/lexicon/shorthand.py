@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from retriever.language.folding import fold
 from retriever.language.lexicon.lexicon import Shorthand
+from retriever.language.quantities import UNITS
 
 # Signs may belong to an abbreviation ("N/V", "K+") or stand between two ("HTN/DM"), so a token is tried whole first.
 _TOKEN = re.compile(r"[\w'’/&+-]+")
@@ -50,7 +51,7 @@ class Expander:
             if row is None:
                 return token if token.isalnum() or match.re is _PIECE else _PIECE.sub(spelled, token)
             is_word = row.exact_case and (shouted or not token.startswith(row.text))
-            is_unit = token.islower() and match.string[: match.start()].rstrip()[-1:].isdigit()  # As in "5 mg".
+            is_unit = token in UNITS and match.string[: match.start()].rstrip()[-1:].isdigit()  # As in "5 mg".
             if is_word or is_unit:
                 return token
             found.append(row)

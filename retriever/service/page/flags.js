@@ -16,6 +16,7 @@ export const FLAGS = {
   examples_contradict_term: "Earlier coding disagrees with the ontology's own term.",
   overruled_example: "This text was once coded to another concept, which all other evidence contradicts.",
   abbreviation: "It matches an abbreviation, but is not written as one.",
+  unclear_number: "A point or comma in the dose can be read in two ways.",
   ambiguous_abbreviation: "An abbreviation in the text has several senses.",
   broader_concept: "The text says something narrower than this concept.",
   code: "The text was read as a code.",
