@@ -23,6 +23,7 @@ _COMMANDS = (
     "serve",
     "decisions",
     "export",
+    "audit",
     "upgrade",
     "train",
     "sample",

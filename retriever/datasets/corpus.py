@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retriever.datasets import brat, pubtator
-from retriever.datasets.decisions import SQLITE, decision_table
+from retriever.datasets.decisions import SQLITE, log_as_table
 from retriever.errors import RetrieverError
 from retriever.io.archives import Member, members_of_folder, members_of_zip
 from retriever.io.streams import head_of
@@ -34,7 +34,7 @@ def open_corpus(source: str | Path | Member, columns: Sequence[Column], options:
     if member.read(len(SQLITE)) == SQLITE:
         if not (path and path.is_file()):
             raise RetrieverError(f"{member.name} is a database. A decision log can only be read where it lies.")
-        return table(member.name, *decision_table(path))
+        return Stream.of(log_as_table(path, columns))
     if _has_brat(members := members_of_zip(member) or [member]):
         own = [path.with_suffix(".txt"), path.resolve().parent.parent / "text" / f"{path.stem}.txt"] if path else []
         beside = [Member.of_file(text) for text in own if members == [member] and text.is_file()]

@@ -117,6 +117,12 @@ class Engine:
             logger.warning("%s had other concepts before, which are replaced.", counted(len(changed), "approved term"))
         return len(new.keys() - old.keys()) + len(changed)
 
+    def sync_approved(self, terms: Iterable[ApprovedTerm]) -> None:
+        """Make these the only approved terms, with no word of what changed. Of two with one text, the later holds."""
+        with self._changing:
+            if (approved := by_folded_text(terms)) != self.bundle.index.approved:
+                self.bundle = self.bundle.with_approved(approved)
+
     def withdraw_approved(self, texts: Iterable[str]) -> int:
         """Withdraw the approved terms with these texts, and return how many there were."""
         with self._changing:

@@ -54,8 +54,9 @@ class UndecidedTexts:
             if verdict.decision == "accepted" and not verdict.concepts:
                 if not _is_plain(proposal):
                     continue
-                chosen = ChosenConcept(concept_id=proposal.concept_id or "", llt_code=proposal.llt_code or "")
-                own = verdict.model_copy(update={"concepts": [chosen]})
+                parts = proposal.parts or [proposal]
+                chosen = [ChosenConcept(concept_id=p.concept_id or "", llt_code=p.llt_code or "") for p in parts]
+                own = verdict.model_copy(update={"concepts": chosen})
             proposed = {"concept_id": proposal.concept_id, "confidence": proposal.confidence}
             made = decision_of(session.ontology, own, item.key.code, item.text, item.context)
             decisions.append((replace(made, proposed=proposed, file=upload.info.name), self._seen[number]))

@@ -9,7 +9,8 @@ from retriever.engine.details import target_details
 from retriever.engine.result import Candidate, Result
 from retriever.errors import RetrieverError
 from retriever.exchange.codings import concept_columns
-from retriever.language.context import Context
+from retriever.index.approved import ApprovedTerm
+from retriever.language.context import Context, with_context
 from retriever.language.folding import fold
 from retriever.ontology.ontology import Ontology
 from retriever.service.schemas import Verdict
@@ -45,6 +46,21 @@ def as_approved(ontology: Ontology, decision: Decision) -> Decision:
     if joined(decision.concepts, "maps_to_value") or any(target not in ontology for target in targets):
         raise RetrieverError("This name maps to a value or to a concept outside the index, so it cannot be approved.")
     return replace(decision, approved=True)
+
+
+def as_approved_term(decision: Decision) -> ApprovedTerm:
+    """Give the rule that an approved decision lays down."""
+    targets = ((i, c) for c in decision.concepts for i in (c.get("maps_to") or c["concept_id"]).split("|"))
+    concepts = {concept_id: columns.get("llt_code", "") for concept_id, columns in targets}
+    return ApprovedTerm(with_context(decision.text, decision.context), concepts)
+
+
+def has_concepts(decision: Decision, concept_ids: str | None) -> bool:
+    """Tell whether a decision is for just these concepts, which are joined by "|" in any order."""
+    ids = set((concept_ids or "").split("|"))
+    return bool(decision.concepts) and any(
+        ids == set(joined(decision.concepts, column).split("|")) for column in ("concept_id", "maps_to")
+    )
 
 
 def as_decided(ontology: Ontology, result: Result, decision: Decision) -> Result:

@@ -1,5 +1,6 @@
 """The routes by which the review page works through a file: its items, whole lists, the sample and the team."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from retriever.service.presence import Presence
 from retriever.service.sample import Sample
 from retriever.service.schemas import ListDecision, Pulse, SampleRequest, Shown, UndoRequest
 from retriever.service.session import ReviewSession
+from retriever.service.suspects import candidates_of
 from retriever.service.uploads import UploadStore
 from retriever.service.worklist import Worklist
 
@@ -43,14 +45,17 @@ def review_routes(session: ReviewSession, uploads: UploadStore, concepts: Concep
 
     @router.get("/items/{number}")
     def item(number: int, worklist: Worklist = opened) -> dict[str, Any]:
-        """Describe one item, with fresh candidates. An `auto` item has the concept that it was coded to first."""
+        """Describe one item, with fresh candidates. An `auto` or audited item has its stored proposal first."""
         upload = worklist.upload
         if not 0 <= number < len(upload.proposals):
             raise HTTPException(404, "The file has no such item, or it has not been coded yet.")
         (result,) = session.propose([upload.items[number].question], _CANDIDATES)
         (shown,), preferred = worklist.items([number]), result.concept_name
-        if shown["status"] == "auto":
-            result = _with_candidates(upload.proposals[number], result)
+        if notes := upload.items[number].audit:
+            coded = [candidate for note in notes for candidate in candidates_of(session.ontology, note.coded)]
+            result = _with_candidates(upload.proposals[number], [*coded, *result.candidates])
+        elif shown["status"] == "auto":
+            result = _with_candidates(upload.proposals[number], result.candidates)
         candidates = list(map(concepts.with_path, result.candidates))
         return shown | {"result": asdict(result) | {"candidates": candidates}, "preferred": preferred}
 
@@ -99,8 +104,11 @@ def review_routes(session: ReviewSession, uploads: UploadStore, concepts: Concep
     return router
 
 
-def _with_candidates(coded: Result, fresh: Result) -> Result:
-    """Give a stored result its own concept as the first candidate, and the fresh result's others after it."""
-    first = Candidate(**{field.name: getattr(coded, field.name) for field in fields(Candidate)})
-    others = (candidate for candidate in fresh.candidates if candidate.concept_id != first.concept_id)
-    return replace(coded, candidates=(first, *others)[:_CANDIDATES])
+def _with_candidates(stored: Result, others: Sequence[Candidate]) -> Result:
+    """Give a stored result its own concepts as the first candidates, and these others after them."""
+    own = (part for part in stored.parts or [stored] if part.concept_id)
+    first = [Candidate(**{field.name: getattr(part, field.name) for field in fields(Candidate)}) for part in own]
+    candidates: dict[str, Candidate] = {}
+    for candidate in (*first, *others):
+        candidates.setdefault(candidate.concept_id, candidate)
+    return replace(stored, candidates=tuple(candidates.values())[: max(_CANDIDATES, len(first))])

@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from retriever.datasets.decision_log import Decision
-from retriever.datasets.decisions import as_example, joined
+from retriever.datasets.decisions import as_example
 from retriever.datasets.example import Example
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
 from retriever.io.files import replacing
+from retriever.service.choices import has_concepts
 from retriever.service.session import ReviewSession
 from retriever.service.uploads import Upload
 
@@ -73,7 +74,7 @@ class Sample:
         """Count the sample's rows. When all are reviewed, give the 95% Wilson interval of the precision too."""
         judged = [(self.draws[number], decision) for number, decision in self.decisions.items()]
         auto = sum(draw.rows for draw, _ in judged if draw.auto)
-        right = sum(draw.rows for draw, decision in judged if joined(decision.concepts, "concept_id") == draw.auto)
+        right = sum(draw.rows for draw, decision in judged if draw.auto and has_concepts(decision, draw.auto))
         left = len(self.draws) - len(judged)
         return {
             "rows": sum(draw.rows for draw in self.draws.values()),

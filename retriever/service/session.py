@@ -17,11 +17,12 @@ from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
+from retriever.index.entries import APPROVED
 from retriever.language.context import split_context
 from retriever.language.folding import fold
 from retriever.runtime.messages import counted
 from retriever.service.batching import Batcher
-from retriever.service.choices import as_decided, fits_release
+from retriever.service.choices import as_approved_term, as_decided, fits_release, has_concepts
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +45,14 @@ class SavedIndex:
 class ReviewSession:
     """Answers from an index and a decision log.
 
-    Accepted texts become examples of the index in memory, and a decision on a text overrules the index. Threads may
-    share a session.
+    Accepted texts become examples of the index in memory, approved ones its approved terms, and a decision on a text
+    overrules the index. Threads may share a session.
     """
 
     def __init__(self, engine: Engine, saved: SavedIndex | None, log: DecisionLog, precision: float) -> None:
         self.engine, self.ontology, self.log, self.precision = engine, engine.ontology, log, precision
         self.saved = saved  # None for the built-in index, which is never changed.
+        self._index_terms = engine.bundle.index.approved  # The log's approved terms go over these.
         self._lock, self._entries_read = threading.Lock(), 0
         # The decisions that hold, by folded text and then by their whole key.
         self._standing: dict[str, dict[Key, Decision]] = defaultdict(dict)
@@ -118,7 +120,7 @@ class ReviewSession:
         """Send an `auto` result to review if a reviewer's decision speaks against it.
 
         That is so if the text was reopened, if it was decided otherwise in this context under any code, or if the
-        matched example was withdrawn.
+        matched example or the approval was withdrawn.
         """
         if result.decision != "auto":
             return result
@@ -129,8 +131,10 @@ class ReviewSession:
             vouched = {c["concept_id"] for decision in (matched or {}).values() for c in decision.concepts}
         latest = self.log.current.get(key)
         reopened = latest is not None and not (latest.undoes and not latest.restores)
-        disputed = any(joined(decision.concepts, "concept_id") != result.concept_id for decision in same)
+        disputed = any(not has_concepts(decision, result.concept_id) for decision in same)
         withdrawn = matched is not None and result.concept_id not in vouched
+        if result.matched_source == APPROVED and fold(result.matched_text or "") not in self._index_terms:
+            withdrawn = not any(decision.approved for decision in same)
         return replace(result, decision="review") if reopened or disputed or withdrawn else result
 
     def _warmed_up_basis(self) -> str:
@@ -167,6 +171,9 @@ class ReviewSession:
             self._pending_examples = set()
         if examples := [(example, kept) for decision, kept in changes if (example := as_example(decision)).label]:
             engine.sync_examples([e for e, kept in examples if kept], [e for e, kept in examples if not kept])
+        if any(decision.approved for decision, _ in changes):
+            approved = (as_approved_term(decision) for decision in self.standing() if decision.approved)
+            engine.sync_approved([*self._index_terms.values(), *approved])
         results = _normalize(engine, texts, options)
         if not (overrule and self._standing):
             return results

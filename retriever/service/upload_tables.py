@@ -12,8 +12,10 @@ from retriever.datasets.corpus import read_corpus
 from retriever.datasets.mappings import is_mapping_table, mappings_of
 from retriever.datasets.table import Layout
 from retriever.errors import RetrieverError
+from retriever.eval.audit_table import AuditColumns
 from retriever.io.archives import Member
 from retriever.io.tables import Column, Row, Table, TableOptions
+from retriever.io.tables.cells import unguarded
 from retriever.io.tables.headers import header_key, locate
 
 logger = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ class UploadInfo:
     # The positions of "text", and of any "code" and "count", as they were picked from the preview.
     picked: dict[str, int] | None = None
     context: Sequence[int] = ()  # The positions of the context columns.
+    last_decision: int = 0  # The id of the log's newest entry when the file was uploaded.
     uploaded: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
 
 
@@ -51,6 +54,8 @@ def read_upload(info: UploadInfo, data: bytes) -> Table:
             table = _without_count(table)
     else:
         table = replace(_any_table(info, data)[0], positions=info.picked)
+    if AuditColumns.of(table.header):  # Its texts must be the very ones that were audited.
+        table = replace(table, rows=[Row(row.line, tuple(map(unguarded, row.cells))) for row in table.rows])
     places = [*table.positions.values(), *info.context]
     if max(places) >= len(table.header):
         raise RetrieverError(f"{info.name} has no column {max(places) + 1}.")
@@ -69,7 +74,9 @@ def preview(info: UploadInfo, data: bytes) -> dict[str, Any]:
     for column in _columns(info):
         with suppress(RetrieverError):  # It is missing or ambiguous, and the coder will pick it.
             positions |= locate(table.name, table.header, [column])
-    table = _by_role(replace(table, positions=positions))
+    audit = AuditColumns.of(table.header)
+    audited = audit.columns_read(table) if audit else []
+    table = _by_role(replace(table, positions=positions | {"text": audited[0]} if audited else positions))
     if not all(_COUNT.fullmatch(table.cell(row, "count").strip() or "1") for row in table.rows):
         table = _without_count(table)
     return {
@@ -77,9 +84,21 @@ def preview(info: UploadInfo, data: bytes) -> dict[str, Any]:
         "rows": [[cell[:_PREVIEW_CHARACTERS] for cell in row.cells] for row in table.rows[:_PREVIEW_ROWS]],
         "row_count": len(table.rows),
         "picked": table.positions,
+        "context": audited[1:],
         "header": header,
         "mappings": _approved_mappings(table),
     }
+
+
+def context_name(header: Sequence[str], at: int) -> str:
+    """Give a context column's name without the prefix that Usagi, or a decision log with such a column, put before it.
+
+    >>> [context_name(["ADD_INFO:fluid", "file", "context_file", "context_id"], at) for at in (0, 2, 3)]
+    ['fluid', 'file', 'context_id']
+    """
+    name = header[at].strip().removeprefix("ADD_INFO:")
+    bare = name.removeprefix("context_")
+    return bare if header_key(bare) in map(header_key, header) else name
 
 
 def count_of(table: Table, row: Row) -> int:
@@ -98,6 +117,8 @@ def _any_table(info: UploadInfo, data: bytes) -> tuple[Table, bool | None]:
     table, is_headed = _as_found(info, data)
     if is_headed:
         return _with_subject_codes(table), None
+    if table.rows and AuditColumns.of(table.rows[0].cells):
+        return replace(table, header=table.rows[0].cells, rows=table.rows[1:]), None
     # One column with no known name is most often a list, and several most often have a header.
     if header := (len(table.header) > 1 if info.header is None else info.header) and bool(table.rows):
         table = replace(table, header=table.rows[0].cells, rows=table.rows[1:])

@@ -5,8 +5,8 @@ import logging
 import secrets
 import shutil
 import threading
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from random import Random
@@ -17,13 +17,15 @@ from retriever.datasets.decision_log import Key
 from retriever.datasets.mappings import is_mapping_table
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
+from retriever.eval.audit_table import AuditColumns, AuditNote
 from retriever.io.files import replacing, write_error
 from retriever.io.tables import Row
 from retriever.runtime.messages import counted, on_lines
 from retriever.service.messages import collect_messages, in_page_terms
 from retriever.service.schemas import LONGEST_NAME, LONGEST_TEXT
 from retriever.service.session import ReviewSession, Text
-from retriever.service.upload_tables import UploadInfo, count_of, read_upload
+from retriever.service.suspects import as_suspect
+from retriever.service.upload_tables import UploadInfo, context_name, count_of, read_upload
 
 _INFO, _DATA, _PROPOSALS = "about.json", "upload", "proposals.json"
 _TEXTS_AT_ONCE = 128
@@ -40,6 +42,7 @@ class ReviewItem:
     context: Mapping[str, str]
     line: int  # Where it first occurs.
     count: int  # How many records it stands for.
+    audit: Sequence[AuditNote] = ()  # In a table that an audit wrote, what it said of the text's rows.
 
     @property
     def question(self) -> Text:
@@ -56,30 +59,31 @@ class _SavedProposals(BaseModel):
 
 
 class Upload:
-    """An uploaded table, with its items (the commonest first) and the index's proposals for them."""
+    """An uploaded table, with its items (the commonest or the most suspect first) and the index's proposals."""
 
     def __init__(self, folder: Path, info: UploadInfo, data: bytes) -> None:
         self.folder, self.info = folder, info
         self.notes: list[str] = []
         with collect_messages(self.notes):
             self.table = read_upload(info, data)
-        # Usagi puts a prefix before the headers of the file that it was given.
-        self._context_columns = {self.table.header[at].strip().removeprefix("ADD_INFO:"): at for at in info.context}
+        self._context_columns = {context_name(self.table.header, at): at for at in info.context}
         counts: Counter[Key] = Counter()
         first: dict[Key, Row] = {}
         repeats_sources = is_mapping_table(self.table.header)  # It has a row for each target of a source.
+        audit, notes = AuditColumns.of(self.table.header), defaultdict[Key, list[AuditNote]](list)
         for row in self.table.rows:
             if (key := self.key(row)).code or key.text:
                 self._check_lengths(row)
                 if first.setdefault(key, row) is row or not repeats_sources:
                     counts[key] += count_of(self.table, row)
+                notes[key] += [audit.note(row)] if audit else []
         if not first:
             raise RetrieverError(f"{info.name} has no texts.")
         self.items = [
-            ReviewItem(key, self.table.cell(row := first[key], "text"), self.context(row), row.line, count)
-            for key, count in counts.most_common()
+            ReviewItem(key, self.table.cell(row := first[key], "text"), self.context(row), row.line, count, notes[key])
+            for key, count in (counts.items() if audit else counts.most_common())
         ]
-        self.code_warnings = _code_warnings(first) if "code" in self.table.positions else []
+        self.code_warnings = _code_warnings(first) if "code" in self.table.positions and not audit else []
         self.proposals: list[Result] = []  # In the order of `items`. It grows as the items are coded.
         self.doubts: list[str] = []  # Why the precision of auto may not hold for this file.
         self.done, self.error = 0, ""
@@ -136,6 +140,8 @@ class UploadStore:
 
     def add(self, info: UploadInfo, data: bytes) -> Upload:
         """Check and store a file, and start to code it."""
+        self._session.log.refresh()
+        info = replace(info, last_decision=self._session.log.last_id)
         upload = Upload(self.folder / secrets.token_hex(8), info, data)
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
@@ -188,12 +194,14 @@ class UploadStore:
     def _propose(self, upload: Upload, own_round: int) -> None:
         try:
             for start in range(0, len(upload.items), _TEXTS_AT_ONCE):
-                results = self._session.propose([i.question for i in upload.items[start : start + _TEXTS_AT_ONCE]])
+                items = upload.items[start : start + _TEXTS_AT_ONCE]
+                answered = zip(self._session.propose([item.question for item in items]), items, strict=True)
+                results = [as_suspect(self._session.ontology, result, item.audit) for result, item in answered]
                 if upload.round != own_round:
                     return
                 upload.proposals[start : start + len(results)] = [replace(r, candidates=()) for r in results]
                 upload.done = start
-            upload.doubts = self._doubts(upload)
+            upload.doubts = [] if upload.items[0].audit else self._doubts(upload)
             saved = _SavedProposals(basis=self._session.basis, results=upload.proposals, doubts=upload.doubts)
             with self._lock:
                 if upload.round == own_round:

@@ -13,13 +13,13 @@ from retriever.engine.result import Result
 from retriever.language.folding import fold
 from retriever.service.sample import Sample
 from retriever.service.session import ReviewSession
-from retriever.service.uploads import Upload
+from retriever.service.uploads import ReviewItem, Upload
 
 # For each list, whether an item with this status and this decision belongs in it.
 _BELONGS: dict[str, Callable[[str, Decision | None], bool]] = {
     "open": lambda status, _: status in ("review", "no_match"),
     "auto": lambda status, _: status == "auto",
-    "decided": lambda _, decision: decision is not None,
+    "decided": lambda status, decision: decision is not None and status != "review",
     "query": lambda status, _: status == "query",
     "approved": lambda _, decision: decision is not None and decision.approved,
     "sample": lambda _, decision: decision is None or decision.batch is not None,
@@ -49,8 +49,7 @@ class Worklist:
     @cached_property
     def statuses(self) -> list[str]:
         """Each item's decision: a reviewer's, or else the index's."""
-        pairs = zip(self.decisions, self.proposals, strict=True)
-        return [(decision or proposal).decision for decision, proposal in pairs]
+        return list(map(self._status, self.upload.items, self.decisions, self.proposals))
 
     @cached_property
     def sample(self) -> Sample | None:
@@ -62,6 +61,7 @@ class Worklist:
         upload, rows, done = self.upload, Counter[str](), self.upload.done  # The counts are never behind `done`.
         for item, status in zip(upload.items, self.statuses, strict=False):
             rows[status] += item.count
+        decided = (d for d, status in zip(self.decisions, self.statuses, strict=True) if d and status != "review")
         return {
             "id": upload.folder.name,
             "name": upload.info.name,
@@ -74,7 +74,7 @@ class Worklist:
             "warnings": [*upload.doubts, *upload.code_warnings],
             "statuses": Counter(self.statuses),
             "rows": rows,
-            "reviewers": Counter(decision.reviewer for decision in self.decisions if decision).most_common(),
+            "reviewers": Counter(decision.reviewer for decision in decided).most_common(),
             "sample": self.sample.summary() if self.sample else None,
         }
 
@@ -125,12 +125,18 @@ class Worklist:
                     "source_code": item.key.code,
                     "context": item.context,
                     "count": item.count,
-                    "status": (decision or proposal).decision,
+                    "status": self._status(item, decision, proposal),
                     "concept_name": joined(decision.concepts, "concept_name") if decision else proposal.concept_name,
                     "confidence": None if decision else proposal.confidence,
+                    "audit": [vars(note) for note in item.audit],
                     "seen": own_seen,
                     "comment": latest.comment if latest else "",
                     "decision": vars(decision) if decision else None,
                 }
             )
         return described
+
+    def _status(self, item: ReviewItem, decision: Decision | None, proposal: Result) -> str:
+        """An audit doubts the decisions that were made before it, so their texts are to be reviewed again."""
+        doubted = item.audit and decision and decision.id <= self.upload.info.last_decision
+        return "review" if doubted else (decision or proposal).decision

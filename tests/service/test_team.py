@@ -15,6 +15,7 @@ import pytest
 from retriever import Normalizer
 from retriever.datasets import decision_log
 from retriever.datasets.decision_log import Decision, DecisionConflict, DecisionLog, LogFailure
+from retriever.engine.engine import Engine
 
 USAGI = """sourceCode,sourceName,mappingStatus,statusSetBy,conceptId,mappingType,comment,ADD_INFO:fluid
 A,mum has sugar,APPROVED,uma,3,MAPS_TO,asked
@@ -76,7 +77,7 @@ def test_a_batch_is_stored_whole_or_not_at_all(tmp_path):
         assert log.history == [first]
 
 
-def test_a_text_with_its_context_is_what_is_decided_answered_and_learned(start, run):
+def test_a_text_with_its_context_is_what_is_decided_answered_and_learned(start, run, meddra_index):
     service = start()
     service.decide("sore", "1001", context={"Site": "head", "file": "x"})
     service.decide("sore", "1002", context={"site": "skin", "unit": None})
@@ -93,6 +94,11 @@ def test_a_text_with_its_context_is_what_is_decided_answered_and_learned(start, 
         ("sore", "head", "x"),
         ("sore", "skin", ""),
     ]
+    run("add-examples", "--index", shutil.copytree(meddra_index, "own.idx"), "log.sqlite")
+    assert {e.text for e in Engine.load(Path("own.idx")).bundle.index.examples()} == {
+        "sore [[head; x]]",
+        "sore [[skin]]",
+    }
     assert "for each text" in service.call("/normalize", {"texts": ["a"], "context": []}, status=400)["detail"]
     service.call("/normalize", {"texts": ["a"], "restrict": {"subtree": []}}, status=422)
 
@@ -218,3 +224,14 @@ def test_search_finds_a_concept_by_its_vocabularys_own_code(start, omop_index):
 def test_a_preview_needs_no_known_header(start, name, data, columns, rows):
     seen = start().call(f"/files/preview?name={name}", data.encode())
     assert (seen["columns"], seen["row_count"]) == (columns, rows)
+
+
+def test_an_approval_codes_the_text_under_any_code_at_once_until_it_is_taken_back(start):
+    service = start()
+    made = service.decide("sick and spotty", "1003", "1002", source_code="A", approved=True)
+    home = service.upload(b"source_code,text\nB,Sick and spotty\n")
+    item = service.call(f"{home}/items/0")
+    assert (item["status"], [c["concept_id"] for c in item["result"]["candidates"][:2]]) == ("auto", ["1003", "1002"])
+    service.call(f"/decisions/{made['id']}/undo", {"reviewer": "A"})
+    item = service.call(f"{home}/items/0")
+    assert (item["status"], item["result"]["matched_source"] == "approved") == ("review", False)

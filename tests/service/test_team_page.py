@@ -193,3 +193,16 @@ def test_usagis_approved_rows_become_decisions_that_one_undo_takes_back(visit, s
     assert service.standing() == {"sweet and renal": ("uma", "1|2")}
     press(page, "u")
     says(page, "#counts", "0 decided")
+
+
+def test_enter_on_an_approved_term_keeps_all_its_concepts(visit, start):
+    service = start()
+    service.decide("sick and spotty", "1003", "1002", source_code="A", approved=True)
+    service.upload(b"text\nSick and spotty\n")
+    page = visit(service)
+    page.locator("#show").select_option("auto")
+    on(page, "Sick and spotty")
+    says(page, "#standing", "Coded by an approved term: Nausea + Rash.")
+    press(page, "Enter")
+    says(page, "#counts", "1 decided")
+    assert service.standing()["Sick and spotty"] == ("A", "1003|1002")

@@ -55,8 +55,8 @@ export function decide(decision, togglesApproval = false) {
 async function save(item, wanted, name) {
   const held = item.decision, agrees = held !== null && codingOf(held) === codingOf(wanted);
   const { approved = agrees && held.approved, comment = agrees || !panel.isOvertaken ? item.comment : "" } = wanted;
-  // In a sample, a text of a batch counts only once someone has decided on it alone.
-  if (agrees && approved === held.approved && comment === held.comment && !held.batch) {
+  // In a sample, a text of a batch counts only once someone has decided on it alone. An audited one must be confirmed.
+  if (agrees && approved === held.approved && comment === held.comment && !held.batch && item.status !== "review") {
     say(`“${item.text}” stays as ${held.reviewer} decided: ${outcomeOf(held)}`);
     return true;
   }

@@ -12,7 +12,7 @@ const WAITS = {
 };
 
 export const titleOf = (item) => [item.source_code, item.text, ...Object.values(item.context)].filter(Boolean).join(" · ");
-export const answerOf = (item) => ({ uncodable: "uncodable", query: "query", no_match: "no match" })[item.status] ?? item.concept_name;
+export const answerOf = (item) => ({ uncodable: "uncodable", query: "query", no_match: "no match" })[item.status] ?? item.concept_name?.replaceAll("|", " + ");
 
 export class List {
   items = [];
@@ -143,7 +143,7 @@ export class List {
 
   #row(item, at) {
     const { decision, status } = item, holder = this.#holder(item);
-    const mark = decision
+    const mark = decision && status !== "review"
       ? `${decision.approved ? "approved by " : status === "query" ? "" : "✓ "}${decision.reviewer}`
       : holder ? `${holder} is here` : `${status === "auto" ? "auto " : ""}${percent(item.confidence)}`;
     return element(

@@ -78,7 +78,9 @@ export class Panel {
       ...item.result.candidates.find((candidate) => candidate.concept_id === concept_id),
       ...{ concept_id, concept_name, details },
     }));
-    if (decided.length > 1) for (const concept of decided) this.#added.set(concept.concept_id, concept);
+    // A proposal with several concepts, as an approved term may have, is accepted whole too.
+    const together = item.decision ? decided : item.result.candidates.slice(0, item.result.parts.length);
+    if (together.length > 1) for (const concept of together) this.#added.set(concept.concept_id, concept);
     const others = item.result.candidates.filter((one) => !decided.some((own) => own.concept_id === one.concept_id));
     this.candidates = [...decided, ...others];
     this.#describe(item);
@@ -181,23 +183,26 @@ export class Panel {
     this.#show(this.candidates, NONE);
   }
 
-  #describe({ text, context, count, source_code, status, concept_name, decision, result, preferred }) {
+  #describe({ text, context, count, source_code, status, concept_name, decision, result, preferred, audit }) {
     $("text").textContent = text || "(no text)";
     $("context").replaceChildren(...Object.entries(context).map(([name, value]) => element("span", {}, `${name} `, element("b", {}, value))));
     $("facts").textContent = [source_code && `Code ${source_code}`, counted(count, "row")].filter(Boolean).join(" · ");
     const since = preferred && preferred !== concept_name ? ` After later decisions, the index would propose ${preferred}.` : "";
+    const how = result?.matched_source === "approved" ? "by an approved term" : "automatically";
     $("standing").className = status;
     $("standing").textContent = decision
       ? `${decision.approved ? "Approved" : "Decided"} by ${decision.reviewer}, ${localTime(decision.time)}: ${outcomeOf(decision)}`
-      : { auto: `Coded automatically: ${concept_name}.${since}`, no_match: "Nothing seems to fit." }[status] ?? "";
-    $("flags").replaceChildren(...(decision || !result ? [] : result.flags).map((flag) => element("li", {}, explain(flag))));
+      : { auto: `Coded ${how}: ${concept_name?.replaceAll("|", " + ")}.${since}`, no_match: "Nothing seems to fit." }[status] ?? "";
+    $("audit").replaceChildren(...auditLines(audit).map((line) => element("li", {}, line)));
+    const flags = decision || !result ? [] : result.flags.filter((flag) => flag !== "audited");
+    $("flags").replaceChildren(...flags.map((flag) => element("li", {}, explain(flag))));
     $("reopen").disabled = !decision;
     $("approve").ariaPressed = Boolean(decision?.approved);
   }
 
   #show(concepts, at) {
     this.#shown = concepts;
-    $("candidates").replaceChildren(...concepts.map((concept, place) => candidateRow(concept, place, this.item.result)));
+    $("candidates").replaceChildren(...concepts.map((concept, place) => candidateRow(concept, place, this.item)));
     [...$("candidates").children].forEach((row, place) => (row.onclick = () => this.whenReady(() => this.select(place))));
     $("candidates").scrollTop = 0;
     $("found").hidden = concepts === this.candidates || concepts[0]?.found_by !== "meaning";
@@ -217,12 +222,21 @@ export class Panel {
   }
 }
 
-function candidateRow(concept, at, result) {
+// One line for each way in which an audited text was coded.
+function auditLines(notes) {
+  return [...Map.groupBy(notes, (note) => note.coded_name)].map(([name, [{ line, evidence }, ...more]]) =>
+    `Coded as ${name.replaceAll("|", " + ")} in line ${line}${more.length ? ` and ${more.length} more` : ""}. ${evidence}`);
+}
+
+function candidateRow(concept, at, { result, audit }) {
   const { details } = concept, line = (text, className = "") => text && element("small", { className }, text);
   const isProposal = !concept.found_by && concept.concept_id === result.concept_id;
   const code = [details.vocabulary_id, details.concept_code].filter(Boolean).join(" ");
   const kind = [code, details.domain_id, details.concept_class_id, details.semantic_types];
   const matched = concept.matched_text && concept.matched_source !== "name" && `${concept.matched_source} “${concept.matched_text}”`;
+  // The index has learned the coding that an audit doubts, so its scores would mislead.
+  const role = audit.some((note) => concept.concept_id in note.proposal) ? "proposed" : audit.some((note) => concept.concept_id in note.coded) && "as coded";
+  const share = audit.length ? [line(role)] : [percent(isProposal ? result.confidence : concept.score), line(isProposal && "confidence")];
   return element(
     "li",
     { role: "option" },
@@ -238,6 +252,6 @@ function candidateRow(concept, at, result) {
       line(concept.path?.slice(-3).join(" › ")),
       line(concept.definition, "definition"),
     ),
-    element("div", { className: "share" }, percent(isProposal ? result.confidence : concept.score), line(isProposal && "confidence")),
+    element("div", { className: "share" }, ...share),
   );
 }

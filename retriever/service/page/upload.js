@@ -14,14 +14,14 @@ async function send(path, more) {
   return (await request(path, { method: "POST", query, body: file })).json();
 }
 
-function showPreview({ columns, rows, row_count, picked, header, mappings }) {
+function showPreview({ columns, rows, row_count, picked, context, header, mappings }) {
   const names = columns.map((name, at) => (header === false || !name.trim() ? `Column ${at + 1}` : name));
   for (const [role, none] of Object.entries(ROLES)) {
     const options = names.map((name, at) => element("option", { value: at }, name));
     fields[`${role}_at`].replaceChildren(element("option", { value: "" }, none), ...options);
     fields[`${role}_at`].value = picked[role] ?? "";
   }
-  const tick = (name, at) => element("input", { type: "checkbox", name: "context_at", value: at, ariaLabel: `${name} as context` });
+  const tick = (name, at) => element("input", { type: "checkbox", name: "context_at", value: at, checked: context.includes(at), ariaLabel: `${name} as context` });
   const heads = names.map((name, at) => element("th", {}, name, element("label", { className: "tick" }, tick(name, at), "context")));
   const lines = rows.map((cells) => element("tr", {}, ...cells.map((cell) => element("td", { dir: "auto" }, cell))));
   form.querySelector("table").replaceChildren(element("tr", {}, ...heads), ...lines);
