@@ -95,7 +95,7 @@ class Normalizer:
             pooling: Overrides the model's own pooling, such as "mean" or "cls".
             search: "exact", "ann", or "auto", which takes approximate search from 200,000 entries.
             device: "cpu", "cuda", "cuda:N", "mps" or "auto".
-            dtype: "float32", or the faster "int8".
+            dtype: "float32" or "int8". The default is "int8" on a processor that runs it much faster.
             output: A folder in which to build, rather than in memory. A stopped build goes on from where it was.
             overwrite: Whether an index in `output` may be replaced.
 

@@ -84,6 +84,13 @@ def _no_builtin_lexicon():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _float32_on_any_processor():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(resolve, "suits_int8", lambda: False)
+        yield
+
+
 @pytest.fixture
 def with_builtin_lexicon(monkeypatch):
     monkeypatch.setattr(linking, "builtin_lexicon", builtin_lexicon)

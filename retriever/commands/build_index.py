@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 @click.option(
     "--dtype",
     type=click.Choice(DTYPES),
-    help="int8 encodes about twice as fast on a CPU.  [default: float32, or that of the index given as --model]",
+    help="int8 encodes about twice as fast on a CPU.  [default: int8 if the CPU has VNNI, or as in a --model index]",
 )
 @options.search
 @options.device

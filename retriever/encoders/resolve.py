@@ -28,6 +28,7 @@ from retriever.io.store.cache import cache_folder
 
 logger = logging.getLogger(__name__)
 
+_WITH_VNNI = frozenset(["AVX512_CLX", "AVX512_ICL", "AVX512_SPR"])  # As numpy names them.
 _PIECES = "pieces.npy"
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 # Part of the cache's keys. Raise it when the same model comes to be converted in another way.
@@ -72,6 +73,21 @@ def find_encoder(model: str | Path, pooling: str | None = None, dtype: str | Non
         raise RetrieverError(f"Unknown dtype {dtype!r}. Choose {', '.join(DTYPES)}.")
     stored = _find(model, pooling)
     return stored if dtype in (None, stored.dtype) else replace(stored, int8=_int8(stored) if dtype == INT8 else None)
+
+
+def find_quickest_encoder(model: str | Path, pooling: str | None) -> StoredModel:
+    """Find an encoder to run on this processor: in int8 if both suit that. An index's encoder stays as it is."""
+    stored = _find(model, pooling)
+    if suits_int8() and not is_index(Path(os.path.expanduser(model))):  # noqa: PTH111
+        with suppress(RetrieverError):  # The model does not export, or int8 spoils it.
+            return replace(stored, int8=_int8(stored))
+    return stored
+
+
+def suits_int8() -> bool:
+    """Whether the processor has AVX-512 with VNNI, the instructions that multiply 8-bit integers."""
+    found = np.show_config(mode="dicts")["SIMD Extensions"]
+    return not _WITH_VNNI.isdisjoint([*found.get("baseline", ()), *found.get("found", ())])
 
 
 def _find(model: str | Path, pooling: str | None) -> StoredModel:

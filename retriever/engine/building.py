@@ -13,7 +13,7 @@ from retriever.datasets.coding import Coded, code_examples
 from retriever.datasets.example import Example, digests
 from retriever.encoders.checkpoints import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from retriever.encoders.encoder import Encoder
-from retriever.encoders.resolve import find_encoder, find_pieces
+from retriever.encoders.resolve import find_encoder, find_pieces, find_quickest_encoder
 from retriever.encoders.stored import StoredModel, resolve_device
 from retriever.engine.bundle import FastMode, IndexBundle
 from retriever.engine.details import detail_columns
@@ -79,7 +79,10 @@ class Inputs:
     @classmethod
     def of(cls, ontology: Ontology, examples: Sequence[Example], options: BuildOptions) -> "Inputs":
         coded = code_examples(examples, Labels(ontology)) if examples else []
-        stored, device = find_encoder(options.model, options.pooling, options.dtype), resolve_device(options.device)
+        if (device := resolve_device(options.device)) == "cpu" and options.dtype is None:
+            stored = find_quickest_encoder(options.model, options.pooling)
+        else:
+            stored = find_encoder(options.model, options.pooling, options.dtype)
         lexicon = link_lexicon(ontology, options.lexicon)
         return cls(ontology, examples, coded, lexicon, stored, options.search, device, earlier=[stored.weights.root])
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from retriever.index.ann import Ann
 
 _FEW_BARRED = 0.99
+_PAIRS_AT_ONCE = 256  # So that their vectors stay in the cache.
 _UNTUNED = {"rescored": 128}  # For a folder whose ANN settings hold only the layout and the probes.
 
 
@@ -43,6 +44,16 @@ class Dense:
         save_arrays(folder, {"vectors": self.vectors})
         if self.ann:
             self.ann.save(folder)
+
+    def cosines(self, queries: Vectors, places: Rows, rows: Rows) -> Vectors:
+        """The cosine of each of these rows with the query that `places` gives for it. No other pair affects it."""
+        found = np.empty(len(rows), dtype=np.float32)
+        for start in range(0, len(rows), _PAIRS_AT_ONCE):
+            own = slice(start, start + _PAIRS_AT_ONCE)
+            np.einsum(
+                "pd,pd->p", self.vectors.take(rows[own], axis=0), queries.take(places[own], axis=0), out=found[own]
+            )
+        return found
 
     def nearest(self, queries: Vectors, size: int, allowed: NDArray[np.bool_] | None, *, exact: bool = False) -> Rows:
         """Each query's `size` nearest rows, in no order. -1 fills the places for which none was found."""

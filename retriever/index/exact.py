@@ -1,5 +1,7 @@
 """Exact search: every query against every vector, a block at a time."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,9 +25,18 @@ def exact_shortlist(vectors: Vectors, queries: Vectors, size: int, allowed: NDAr
         similarities = product(queries, block)
         best = _largest(similarities, size)
         rows.append(numbers[best])
-        scores.append(np.take_along_axis(similarities, best, axis=1))
-    found = np.take_along_axis(np.hstack(rows), _largest(np.hstack(scores), size), axis=1)
-    return np.pad(found, ((0, 0), (0, size - found.shape[1])), constant_values=-1)
+        scores.append(_taken(similarities, best))
+    if len(rows) > 1:
+        rows = [_taken(np.hstack(rows), _largest(np.hstack(scores), size))]
+    found = np.full((len(queries), size), -1)
+    found[:, : rows[0].shape[1]] = rows[0]
+    return found
+
+
+def _taken(values: NDArray[Any], columns: Rows) -> NDArray[Any]:
+    """The same as `np.take_along_axis` on the second axis, in half the time."""
+    taken: NDArray[Any] = values.take(columns + values.shape[1] * np.arange(len(values))[:, None])
+    return taken
 
 
 def _largest(scores: Vectors, size: int) -> Rows:
@@ -38,4 +49,4 @@ def _largest(scores: Vectors, size: int) -> Rows:
     members = np.argpartition(maxima, -size, axis=1)[:, -size:, None] + groups * np.arange(_GROUP)
     rest = np.broadcast_to(np.arange(_GROUP * groups, scores.shape[1]), (len(scores), scores.shape[1] % _GROUP))
     columns = np.hstack([members.reshape(len(scores), -1), rest])
-    return np.take_along_axis(columns, _largest(np.take_along_axis(scores, columns, axis=1), size), axis=1)
+    return _taken(columns, _largest(_taken(scores, columns), size))

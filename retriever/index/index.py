@@ -62,6 +62,7 @@ class Index:
     glossary: Glossary | None = None  # None if the index was built without a lexicon.
     folding: int = FOLDING_VERSION
     approved: ApprovedTerms = field(default_factory=dict)
+    is_fast: bool = False  # Whether this is the index as fast mode sees it.
 
     @classmethod
     def open(cls, manifest: Manifest) -> "Index":
@@ -115,7 +116,7 @@ class Index:
     def fast(self) -> "Index":
         """The same entries as the static encoder sees them."""
         segments = {name: replace(own, dense=own.static or own.dense) for name, own in self.segments.items()}
-        return replace(self, segments=segments, stored={})
+        return replace(self, segments=segments, stored={}, is_fast=True)
 
     def spans(self) -> Iterator[tuple[int, Segment]]:
         """Each segment with its first row. The terms come first."""

@@ -15,7 +15,7 @@ from retriever.index.dense import Dense
 from retriever.index.entries import SOURCES, Entry
 from retriever.index.exact import Rows
 from retriever.index.glossary import Glossary
-from retriever.index.lexical import lexical_shortlist, postings_of
+from retriever.index.lexical import POSTINGS_READ, lexical_shortlist, postings_of
 from retriever.index.scratch import Scratch
 from retriever.index.spelling import BUCKETS, DENSE, Spelling
 from retriever.language.words import is_abbreviation
@@ -136,8 +136,10 @@ class Segment:
         if self.static:
             self.static.save(folder / _STATIC)
 
-    def spelled_alike(self, grams: csr_array, size: int, allowed: NDArray[np.bool_] | None) -> Rows:
-        return lexical_shortlist(self.spelling.grams, self.postings, grams, size, allowed)
+    def spelled_alike(
+        self, grams: csr_array, size: int, allowed: NDArray[np.bool_] | None, read: int = POSTINGS_READ
+    ) -> Rows:
+        return lexical_shortlist(self.spelling.grams, self.postings, grams, size, allowed, read)
 
     def meant_alike(self, meanings: csr_array, size: int, allowed: NDArray[np.bool_] | None) -> Rows:
         if self.meanings is None:

@@ -61,7 +61,7 @@ def shifts(text: Reading, entry: Reading) -> bool:
 
     More of a finding is still that finding.
     """
-    ours, theirs = (each.poles & (_MORE | _LESS) | _LESS * bool(each.lacks) for each in (text, entry))
+    ours, theirs = _direction(text), _direction(entry)
     if theirs & ~ours and _says_no_more(text, entry):
         return NEGATOR in entry.statuses or not entry.meanings <= text.meanings
     return bool(text.poles & _LESS & ~theirs) and _says_no_more(entry, text) and not text.meanings <= entry.meanings
@@ -114,6 +114,12 @@ def unexplained(
         and not (known and (known(word.text, word.meanings - said) or known(word.text, word.apart - said)))
         and not any(_resembles(word.text, text, term) for term in terms)
     ]
+
+
+def _direction(reading: Reading) -> int:
+    """Whether a text says more of something, less, both or neither, as poles."""
+    worded = {_DIRECTIONS[token] for token in reading.tokens & _DIRECTIONS.keys()}
+    return reading.poles & (_MORE | _LESS) | _LESS * bool(reading.lacks) | sum(worded)
 
 
 def _says_no_more(ours: Reading, theirs: Reading) -> bool:

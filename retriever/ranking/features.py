@@ -21,6 +21,7 @@ from retriever.language.polarity import opposed
 from retriever.ranking.candidates import CANDIDATES, Candidates, Readings
 
 _CHECKED_FOR_TYPOS = 6
+_SPOILT_BY_TYPOS = 12  # Up to eight trigrams, which may be rare and so weigh more.
 _SAME = 0.999  # The cosine of two equal sets of meanings, less rounding.
 _ARRAYS = ("concepts", "rows", "tiers", "authority")
 
@@ -209,11 +210,17 @@ def _contradictions(readings: Readings, best: Rows, opposite: Values) -> dict[st
     """Whether the best entry has another number or goes the other way. Few texts have either, so few are compared."""
     other_number, opposite = np.zeros(best.shape, dtype=bool), opposite.copy()
     marked = [at for at, own in enumerate(readings.each) if own.language.quantities or own.language.origin]
-    entries = readings.view.index.entries(np.unique(best[marked]).tolist())
-    for at in marked:
-        text = readings.each[at].language
-        for place, row in enumerate(best[at][best[at] >= 0].tolist()):
-            entry = readings.view.reader.read(entries[row].text)
+    if not marked:
+        return {"other_number": other_number, "opposite": opposite}
+    # Only an entry with a number or a pole of its own can contradict.
+    index, rows = readings.view.index, best[marked]
+    spelling = index.gather(lambda own: own.spelling.numbers, rows), index.gather(lambda own: own.spelling.poles, rows)
+    moves = np.array([[bool(readings.each[at].language.origin)] for at in marked])
+    rows = np.where((spelling[0] > 0) | (moves & (spelling[1] > 0)) | index.traits.abbreviations[rows], rows, -1)
+    entries = index.entries(np.unique(rows).tolist())
+    for at, own in zip(marked, rows.tolist(), strict=True):
+        for place, row in ((place, row) for place, row in enumerate(own) if row >= 0):
+            text, entry = readings.each[at].language, readings.view.reader.read(entries[row].text)
             other_number[at, place] = numbers_differ(text, entry)
             opposite[at, place] |= bool(opposed(text.origin, entry.origin))
     return {"other_number": other_number, "opposite": opposite}
@@ -223,7 +230,7 @@ def _context(readings: Readings, concepts: Rows, best: Rows) -> dict[str, Values
     """How many values of the text's context the candidate's name or best entry agrees with, and contradicts."""
     index, counts = readings.view.index, np.zeros((2, *best.shape))
     marked, names = [at for at, own in enumerate(readings.each) if own.context], index.names[concepts]
-    texts = index.texts(np.union1d(best[marked], names[marked]).tolist())
+    texts = index.texts(np.union1d(best[marked], names[marked]).tolist()) if marked else {}
     for at in marked:
         for place in np.flatnonzero(best[at] >= 0).tolist():
             pair = (compare_context(readings.each[at].context, texts[int(rows[at, place])]) for rows in (best, names))
@@ -259,7 +266,10 @@ def _typos(index: Index, readings: Readings, found: Candidates, groups: _Groups)
     owners = found.slots // CANDIDATES
     order = np.lexsort((-found.lexical, owners))
     places = np.arange(len(order)) - np.searchsorted(owners, owners)
-    checked = order[(places < _CHECKED_FOR_TYPOS) & (found.lexical[order] > 0.2) & ~found.exact[order]]
+    # Two typos spoil a few trigrams at most, so the entries of a long text's slips are spelled much like it.
+    trigrams = np.diff(readings.spelling.grams.indptr)[owners[order]]
+    near = found.lexical[order] > np.maximum(0.2, 1 - _SPOILT_BY_TYPOS / np.maximum(trigrams, 1))
+    checked = order[(places < _CHECKED_FOR_TYPOS) & near & ~found.exact[order]]
     texts = index.texts(found.rows[checked].tolist())
     slips = np.zeros(len(order), dtype=np.int64)
     for at, owner, row in zip(checked.tolist(), owners[checked].tolist(), found.rows[checked].tolist(), strict=True):

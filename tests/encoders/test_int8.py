@@ -6,8 +6,8 @@ import onnx
 import pytest
 from samples import word
 
-from retriever import Normalizer, RetrieverError
-from retriever.encoders import int8
+from retriever import Normalizer, Ontology, RetrieverError
+from retriever.encoders import int8, resolve
 from retriever.encoders.resolve import find_encoder
 from retriever.encoders.shared_weights import load_graph
 
@@ -37,6 +37,18 @@ def test_a_model_that_int8_spoils_is_refused(index, tmp_path, monkeypatch):
     monkeypatch.setattr(int8, "_LEAST_COSINE", 0.99999)
     with pytest.raises(RetrieverError, match="Use --dtype float32"):
         find_encoder(index, dtype="int8")
+
+
+def test_int8_is_the_default_where_processor_and_model_suit_it(terms, bert, index, monkeypatch, tmp_path):
+    def dtype(**options):
+        return Normalizer.build(Ontology.load(terms), **options)._engine.bundle.stored.dtype
+
+    assert dtype(model=bert) == "float32"
+    monkeypatch.setattr(resolve, "suits_int8", lambda: True)
+    assert [dtype(model=bert), dtype(model=bert, dtype="float32"), dtype(model=index)] == ["int8", "float32", "float32"]
+    monkeypatch.setenv("RETRIEVER_CACHE", str(tmp_path))
+    monkeypatch.setattr(int8, "_LEAST_COSINE", 2)
+    assert dtype(model=bert) == "float32"
 
 
 def test_an_index_keeps_its_dtype_and_never_mixes_the_two(run, terms, index):

@@ -142,7 +142,7 @@ def test_a_finding_of_its_own_takes_several_examples_and_a_death_cannot_be_taugh
     assert [result.flags[-1] for result in normalizer.normalize(texts, restrict={"subtree": "myalgia"})] == [
         f"left_out:{word}" for word in ("fever", "rhabdomyolysis", "dead")
     ]
-    normalizer.add_examples([(f"{word} rhabdomyolysis", "myalgia") for word in ("mock", "pseudo")])
+    normalizer.add_examples([(f"{word} rhabdomyolysis", "myalgia") for word in ("mock", "pseudo", "sham")])
     assert normalizer.normalize(texts[1], restrict={"subtree": "myalgia"})[0].flags == ()
 
 

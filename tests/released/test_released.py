@@ -36,6 +36,8 @@ def test_what_a_release_stored_gives_the_same_answers(release, name):
     now = leaves(json.loads(json.dumps(OBSERVERS[name]())))
     # The release coded texts with words that their answer leaves out. That is flagged now, and so not `auto`.
     corrected = {path.rpartition("/flags/")[0] for path, value in now.items() if str(value).startswith("left_out:")}
+    if name == "classifier":  # It takes "blood pressure lower" for an increase.
+        corrected |= {path.rpartition("/flags/")[0] for path, value in now.items() if value == "opposite"}
     then = {
         path: value for path, value in then.items() if re.sub("/(decision|flags/length)$", "", path) not in corrected
     }

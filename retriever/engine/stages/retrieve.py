@@ -1,7 +1,7 @@
 """Retrieve: merge what dense, lexical, meaning and exact search find into each text's candidate concepts."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from retriever.encoders.encoder import Vectors
 from retriever.index.exact import Rows
 from retriever.index.index import Allowed, Index, within
+from retriever.index.lexical import POSTINGS_READ, SparseTexts
 from retriever.index.search import ROUNDING
 from retriever.index.segment import Segment
 from retriever.index.spelling import Spelling
@@ -16,10 +17,18 @@ from retriever.index.view import View
 from retriever.ranking.candidates import CANDIDATES, Candidates, Readings, Similarities
 from retriever.ranking.lone_examples import without_contradicted
 
-# How many entries each search takes from each segment.
-_NEAREST = 24
-_SPELLED_ALIKE = 8
-_MEANT_ALIKE = 10
+
+class _Effort(NamedTuple):
+    """How many entries each search takes from each segment, and how many postings the lexical one reads."""
+
+    nearest: int
+    spelled_alike: int
+    meant_alike: int
+    postings: int
+
+
+_THOROUGH = _Effort(24, 8, 10, POSTINGS_READ)
+_FAST = _Effort(8, 4, 4, 600)  # On the training files of CADEC and SMM4H, this costs under a third of a point.
 _IN_CONTEXT = 5
 _SAME_TEXT = 12
 # These many terms are candidates however many examples are nearer, and so are the entries spelled most alike.
@@ -33,12 +42,17 @@ _MEANING_SHARE = 0.5
 def retrieve(readings: Readings, vectors: Vectors) -> Candidates:
     """Each text's candidate concepts, with the entries that were found for them and how similar each is."""
     index, same, suited = readings.view.index, _same_text(readings), _spelled_with_context(readings)
-    searched = _nearest_rows(readings.view, vectors), _spelled_alike(readings), _meant_alike(readings)
+    effort = _FAST if index.is_fast else _THOROUGH
+    searched = (
+        _nearest_rows(readings.view, vectors, effort),
+        _spelled_alike(readings, effort),
+        _meant_alike(readings, effort),
+    )
     found = np.sort(np.hstack([same, suited, *searched]), axis=1)
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
     found[readings.view.votes(found) <= 0] = -1
     exact, suits = ((found[:, :, None] == rows[:, None, :]).any(axis=2) & (found >= 0) for rows in (same, suited))
-    dense, lexical, meaning = _similarities(readings, vectors, found)
+    dense, lexical, meaning = (comparison := _Comparison(readings, vectors)).similarities(found)
     suits &= lexical >= _SUITS_TEXT * lexical.max(axis=1, keepdims=True)
     concepts, slots = _candidates(index, found, _merit(dense, lexical, meaning, exact), lexical, exact | suits)
 
@@ -46,9 +60,7 @@ def retrieve(readings: Readings, vectors: Vectors) -> Candidates:
     names = np.where(concepts >= 0, index.names[concepts], -1)
     names[(names[:, :, None] == found[:, None, :]).any(axis=2) | (readings.view.votes(names) <= 0)] = -1
     rows = np.hstack([found, names])
-    dense, lexical, meaning = np.concatenate(
-        [(dense, lexical, meaning), _similarities(readings, vectors, names)], axis=2
-    )
+    dense, lexical, meaning = np.concatenate([(dense, lexical, meaning), comparison.similarities(names)], axis=2)
     exact = np.hstack([exact, np.zeros(names.shape, dtype=bool)])
     slots = np.hstack([slots, np.broadcast_to(np.arange(CANDIDATES), names.shape)])
 
@@ -69,14 +81,16 @@ def _same_text(readings: Readings) -> Rows:
     return rows
 
 
-def _nearest_rows(view: View, vectors: Vectors) -> Rows:
-    size = _NEAREST if view.hidden is None else _NEAREST + 4
+def _nearest_rows(view: View, vectors: Vectors, effort: _Effort) -> Rows:
+    size = effort.nearest + (0 if view.hidden is None else 4)
     return _in_each_segment(view, lambda segment, allowed: _nearest(segment, vectors, size, allowed))
 
 
-def _spelled_alike(readings: Readings) -> Rows:
-    grams, size = readings.spelling.grams, _SPELLED_ALIKE if readings.view.hidden is None else _SPELLED_ALIKE + 2
-    return _in_each_segment(readings.view, lambda segment, allowed: segment.spelled_alike(grams, size, allowed))
+def _spelled_alike(readings: Readings, effort: _Effort) -> Rows:
+    grams, size = readings.spelling.grams, effort.spelled_alike + (0 if readings.view.hidden is None else 2)
+    return _in_each_segment(
+        readings.view, lambda segment, allowed: segment.spelled_alike(grams, size, allowed, effort.postings)
+    )
 
 
 def _spelled_with_context(readings: Readings) -> Rows:
@@ -91,11 +105,11 @@ def _spelled_with_context(readings: Readings) -> Rows:
     return _in_each_segment(readings.view, lambda segment, allowed: segment.spelled_alike(grams, _IN_CONTEXT, allowed))
 
 
-def _meant_alike(readings: Readings) -> Rows:
+def _meant_alike(readings: Readings, effort: _Effort) -> Rows:
     if (meanings := readings.meanings) is None:
         return np.empty((len(readings.texts), 0), dtype=np.int64)
     return _in_each_segment(
-        readings.view, lambda segment, allowed: segment.meant_alike(meanings, _MEANT_ALIKE, allowed)
+        readings.view, lambda segment, allowed: segment.meant_alike(meanings, effort.meant_alike, allowed)
     )
 
 
@@ -120,23 +134,25 @@ def _nearest(segment: Segment, vectors: Vectors, size: int, allowed: Allowed, ma
     return rows[:, :size]
 
 
-def _similarities(readings: Readings, vectors: Vectors, rows: Rows) -> Similarities:
-    """The dense, the lexical and the meaning similarity of each text to each of its rows."""
-    dense, lexical, meaning = np.zeros((3, *rows.shape), dtype=np.float32)
-    for start, segment in readings.view.index.spans():
-        inside = (rows >= start) & (rows < start + len(segment))
-        owners, own = np.nonzero(inside)[0], rows[inside] - start
-        lexical[inside] = segment.spelling.grams[own].multiply(readings.spelling.grams[owners]).sum(axis=1)
-        if readings.meanings is not None and segment.meanings:
-            meaning[inside] = segment.meanings.vectors[own].multiply(readings.meanings[owners]).sum(axis=1)
-        bounds = np.searchsorted(owners, np.arange(len(rows) + 1)).tolist()
-        dense[inside] = np.concatenate(
-            [
-                np.einsum("pd,d->p", segment.vectors[own[first:last]], vector)
-                for first, last, vector in zip(bounds, bounds[1:], vectors, strict=False)
-            ]
-        )
-    return np.stack([np.minimum(dense, 1), lexical, meaning])
+class _Comparison:
+    """Compares a batch of texts with rows of the index."""
+
+    def __init__(self, readings: Readings, vectors: Vectors) -> None:
+        self._index, self._vectors, self._grams = readings.view.index, vectors, SparseTexts(readings.spelling.grams)
+        self._meanings = None if readings.meanings is None else SparseTexts(readings.meanings)
+
+    def similarities(self, rows: Rows) -> Similarities:
+        """The dense, the lexical and the meaning similarity of each text to each of its rows."""
+        dense, lexical, meaning = found = np.zeros((3, *rows.shape), dtype=np.float32)
+        for start, segment in self._index.spans():
+            if not (inside := (rows >= start) & (rows < start + len(segment))).any():
+                continue
+            texts, own = np.nonzero(inside)[0], rows[inside] - start
+            dense[inside] = np.minimum(segment.dense.cosines(self._vectors, texts, own), 1)
+            lexical[inside] = self._grams.cosines(texts, segment.spelling.grams, own)
+            if self._meanings and segment.meanings:
+                meaning[inside] = self._meanings.cosines(texts, segment.meanings.vectors, own)
+        return found
 
 
 def _merit(dense: Similarities, lexical: Similarities, meaning: Similarities, exact: NDArray[np.bool_]) -> Similarities:
