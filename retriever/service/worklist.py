@@ -68,6 +68,7 @@ class Worklist:
             "columns": {role: upload.table.header[at] for role, at in upload.table.positions.items()},
             "context": [upload.table.header[at] for at in upload.info.context],
             "items": len(upload.items),
+            "audit": bool(upload.items[0].audit),
             "done": done,
             "error": upload.error,
             "notes": upload.notes,

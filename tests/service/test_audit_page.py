@@ -20,6 +20,8 @@ def test_a_coded_files_suspects_open_with_their_reason_and_proposal(visit, start
     page = visit(service)
     upload(page, table)
     says(page, "#counts", "2 to review, 0 auto")
+    says(page, "#order", "Most suspect")
+    says(page, "#items", "Rash → Nausea")
     page.locator("#items").get_by_text("queasy", exact=True).click()
     on(page, "queasy")
     says(page, "#audit", "Coded as Rash in line 3 and 1 more. The text is a term of Nausea.")

@@ -151,7 +151,7 @@ export class List {
       { className: status, role: "option", onclick: guarded(() => this.select(at)) },
       element("span", { dir: "auto" }, titleOf(item)),
       element("span", {}, number(item.count)),
-      element("small", {}, answerOf(item)),
+      element("small", {}, status === "review" && item.audit.length > 0 && `${item.audit[0].coded_name.replaceAll("|", " + ")} → `, answerOf(item)),
       element("small", {}, mark),
     );
   }

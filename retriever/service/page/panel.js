@@ -235,8 +235,8 @@ function candidateRow(concept, at, { result, audit }) {
   const kind = [code, details.domain_id, details.concept_class_id, details.semantic_types];
   const matched = concept.matched_text && concept.matched_source !== "name" && `${concept.matched_source} “${concept.matched_text}”`;
   // The index has learned the coding that an audit doubts, so its scores would mislead.
-  const role = audit.some((note) => concept.concept_id in note.proposal) ? "proposed" : audit.some((note) => concept.concept_id in note.coded) && "as coded";
-  const share = audit.length ? [line(role)] : [percent(isProposal ? result.confidence : concept.score), line(isProposal && "confidence")];
+  const roles = [audit[0]?.proposal[concept.concept_id] !== undefined && "proposed", audit.some((note) => concept.concept_id in note.coded) && "as coded"];
+  const share = audit.length ? roles.map((role) => line(role)) : [percent(isProposal ? result.confidence : concept.score), line(isProposal && "confidence")];
   return element(
     "li",
     { role: "option" },

@@ -30,6 +30,7 @@ export function showTally(status, index) {
   const settled = Math.floor((100 * sum(rows, ["accepted", "uncodable", "auto"])) / Math.max(1, allRows));
   $("counts").textContent = `${progress(status)} · ${settled}% of ${counted(allRows, "row")} settled`;
   $("team").textContent = reviewers.map(([name, count]) => `${name}: ${number(count)}`).join(", ");
+  $("order").options[0].text = status.audit ? "Most suspect" : "Most frequent";
   $("coding").hidden = done === items;
   $("recode").disabled = done < items;
   Object.assign($("progress"), { max: items, value: done });
