@@ -10,6 +10,7 @@ from contextlib import contextmanager
 _PAGE_TERMS = {
     "Label a sample of them and run `retriever calibrate`": "Review a sample of them",
     "Lower --precision, or add examples": "Review a sample of all rows, and calibrate on it",
+    "and normalize gives it one concept": "so it may hold more findings than were proposed",
     "--delimiter none": "“Each line is one text”",
     "--encoding": "Encoding",
     "--sheet": "Sheet",

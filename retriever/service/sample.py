@@ -46,6 +46,8 @@ class Sample:
 
         Precision is a share of rows, so every row has the same chance, and a common text may be drawn several times.
         """
+        if upload.items[0].audit:
+            raise RetrieverError("An audit holds only suspect rows, so a sample of it would show nothing.")
         counts = {n: item.count for n, item in enumerate(upload.items) if item.count and among in ("all", statuses[n])}
         if not counts:
             raise RetrieverError("This file has no auto rows to draw from.")

@@ -82,7 +82,7 @@ class ReviewSession:
 
     def propose_in_this_thread(self, texts: Sequence[Text]) -> list[Result]:
         """Answer texts as a batch of their own, so that the engine's warnings are about them and reach the caller."""
-        return _normalize(self.engine, texts, QueryOptions(precision=self.precision))
+        return _normalize(self.engine, texts, QueryOptions(precision=self.precision), warn=True)
 
     def calibrate(self, sample: Sequence[tuple[Decision, Example]]) -> None:
         """Calibrate the saved index on examples that these decisions gave, and answer from it from now on.
@@ -174,7 +174,8 @@ class ReviewSession:
         if any(decision.approved for decision, _ in changes):
             approved = (as_approved_term(decision) for decision in self.standing() if decision.approved)
             engine.sync_approved([*self._index_terms.values(), *approved])
-        results = _normalize(engine, texts, options)
+        # The page asks for a file piece by piece, and its rarest texts alone would look unlike any calibration data.
+        results = _normalize(engine, texts, options, warn=overrule)
         if not (overrule and self._standing):
             return results
         return [self._overrule(Key.of("", *text), result, options) for text, result in zip(texts, results, strict=True)]
@@ -189,5 +190,5 @@ class ReviewSession:
         return as_decided(self.ontology, result, decisions[0])
 
 
-def _normalize(engine: Engine, texts: Sequence[Text], options: QueryOptions) -> list[Result]:
-    return engine.normalize([each.text for each in texts], options, [each.context for each in texts])
+def _normalize(engine: Engine, texts: Sequence[Text], options: QueryOptions, *, warn: bool) -> list[Result]:
+    return engine.normalize([each.text for each in texts], options, [each.context for each in texts], warn=warn)

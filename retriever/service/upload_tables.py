@@ -86,7 +86,7 @@ def preview(info: UploadInfo, data: bytes) -> dict[str, Any]:
         "picked": table.positions,
         "context": audited[1:],
         "header": header,
-        "mappings": _approved_mappings(table),
+        "mappings": 0 if audit else _approved_mappings(table),  # An audit doubts them.
     }
 
 

@@ -61,3 +61,12 @@ def test_a_logs_suspects_are_open_until_someone_confirms_or_corrects_them(visit,
         ("queasy", "A", "2004")
     ]
     assert service.standing()["head pain"] == ("A", "1002")
+
+
+def test_an_audit_of_usagis_mappings_is_neither_taken_over_nor_sampled(start, run, omop_index):
+    Path("usagi.csv").write_text("sourceCode,sourceName,mappingStatus,conceptId\nA,diabetes,APPROVED,1\n")
+    service, table = start(omop_index), audit(run, omop_index, "usagi.csv").encode()
+    seen = service.call("/files/preview?name=a.csv", table)
+    assert (seen["mappings"], seen["row_count"], seen["picked"]) == (0, 1, {"text": 1, "code": 0})
+    asked = {"rows": 100, "among": "all"}
+    assert "only suspect rows" in service.call(f"{service.upload(table)}/sample", asked, status=400)["detail"]

@@ -304,6 +304,17 @@ def test_exports_say_why_they_do_not_fit_what_they_carry_and_name_no_option(visi
     says(page, "#message", "2 automatic (1 with no match, as unmappable)")
 
 
+def test_what_is_said_of_an_upload_names_the_pages_fields_and_no_command(visit, start):
+    page = visit(start())
+    choose_file(page, "text,count\nrash,1\nsore, very,2\n")
+    says(page, "dialog[open] .error", "line 3")
+    expect(page.locator("dialog[open] .error")).not_to_contain_text("--")
+    press(page, "Escape")
+    upload(page, "text\n" + "She had a rash on her arm. " * 12)
+    says(page, "#warnings:visible", "several sentences")
+    expect(page.locator("#warnings")).not_to_contain_text(re.compile("retriever|normalize"))
+
+
 def test_blank_and_repeated_codes_are_warned_of_and_mh_gets_its_own_columns(visit, start):
     page = visit(start())
     choose_file(page, "source_code,MHTERM\nA1,rash\nA1,nausea\n,headache\n", "history.csv")

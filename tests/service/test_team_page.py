@@ -156,7 +156,9 @@ def test_a_filtered_list_is_decided_at_once_and_undone_at_once(visit, start):
     assert service.standing() == {"head two": ("B", "1003"), "head four": ("B", "1001")}
 
 
-def test_a_sample_shows_the_precision_and_calibrates_and_then_a_strange_file_is_warned_of(visit, start, meddra_index):
+def test_a_sample_shows_the_precision_and_calibrates_and_then_a_strange_file_is_warned_of(
+    visit, start, meddra_index, caplog
+):
     service = start(shutil.copytree(meddra_index, "own.idx"))
     service.upload(b"text,count\nrash,100\nnausea,92\nqueasy,8\nhead one,5\n")
     page = visit(service)
@@ -177,6 +179,12 @@ def test_a_sample_shows_the_precision_and_calibrates_and_then_a_strange_file_is_
     assert (sum(saved.ranker.record.right), saved.index.examples()) == (192, [])
     assert [example.text for example in service.session.engine.bundle.index.examples(["1001"])] == ["queasy"]
 
+    caplog.clear()
+    home = service.upload(b"text,count\nrash,100000\n" + b"".join(b"zq %d,1\n" % n for n in range(60)))
+    assert (service.call(home)["warnings"], "may not hold" in caplog.text) == (
+        [],
+        False,
+    )  # Few of its rows are strange.
     upload(page, "text\n" + "".join(f"zq {n}\n" for n in range(60)))
     says(page, "#warnings:visible", "The precision of auto may not hold. Review a sample of them.")
 
