@@ -31,10 +31,10 @@ def test_a_shortlist_reads_the_rarest_trigrams_and_keeps_to_what_is_allowed():
     weights = fit_weights(TEXTS)
     entries, queries = Spelling.of(TEXTS, weights).grams, Spelling.of(["back pain", "!"], weights).grams
 
-    def found(allowed=None, size=3):
+    def found(allowed=None, size=3, read=100):
         return [
             sorted(rows)
-            for rows in lexical.lexical_shortlist(entries, entries.T.tocsr(), queries, size, allowed).tolist()
+            for rows in lexical.lexical_shortlist(entries, entries.T.tocsr(), queries, size, allowed, read).tolist()
         ]
 
     assert found() == [[1, 2, 3], [-1, -1, -1]]
