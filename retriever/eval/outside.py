@@ -1,9 +1,9 @@
 """Score the predictions of another system on a grid's test files, as ours are scored."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
@@ -100,14 +100,20 @@ def _read(source: Any, layout: Layout) -> Iterator[_Prediction]:
     if not table.rows:
         raise RetrieverError(f"{table.name} has a header but no predictions.")
     cells = [["" if at is None else row.cells[at].strip() for at in places] for row in table.rows]
-    ranks = [re.fullmatch(r"(\d*)([.,]0+)?", own[0]) for own in cells]
-    if odd := [row.line for row, rank in zip(table.rows, ranks, strict=True) if rank is None]:
-        raise RetrieverError(f"{table.name}, {on_lines(odd)}: the rank must be a whole number.")
-    numbers = [int(rank[1]) if rank and rank[1] else None for rank in ranks]
-    best = 0 if 0 in numbers else 1  # Programs count from either.
-    for example, number, (_, *scope) in zip(examples_of(table), numbers, cells, strict=True):
-        if number in (None, best):
+    ranks = [_rank(own[0], table.name, row.line) for own, row in zip(cells, table.rows, strict=True)]
+    best = 0 if 0 in ranks else 1  # Programs count from either.
+    for example, rank, (_, *scope) in zip(examples_of(table), ranks, cells, strict=True):
+        if rank in (None, best):
             yield _Prediction(example, *scope)
+
+
+def _rank(cell: str, file: str, line: int) -> int | None:
+    if not cell:
+        return None
+    with suppress(ValueError):
+        if (number := float(cell.replace(",", "."))).is_integer() and number >= 0:
+            return int(number)
+    raise RetrieverError(f"{file}, line {line}: the rank must be a whole number.")
 
 
 def _answers(predictions: Sequence[Example], tests: Sequence[Example]) -> list[str | None]:

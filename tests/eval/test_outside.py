@@ -55,7 +55,7 @@ def test_documents_tell_equal_texts_apart_if_they_are_the_test_files(cross_eval,
     assert theirs["overall"]["accuracy"]["mean"] == accuracy
 
 
-@pytest.mark.parametrize(("first", "second"), [("1", "2"), ("0", "1"), ("1.00", "2.00")])
+@pytest.mark.parametrize(("first", "second"), [("1", "2"), ("0", "1"), ("1.0E+00", "2.00")])
 def test_only_the_best_rank_counts(cross_eval, first, second):
     rows = "".join(f"{text},007,{second}\n{text},{label},{first}\n" for text, label, _ in TEST[:2])
     _, theirs = full_rows(cross_eval(f"text,answer,rank\n{rows}", "--split=run_1", "--json"))
