@@ -1,6 +1,7 @@
-"""retriever beside sentence-transformers with faiss and fastembed with faiss: one model, the same entries and texts.
+"""retriever beside sentence-transformers, fastembed and model2vec, each with faiss, on the same entries and texts.
 
-The systems take turns, round after round. Each peer gets the batch size that suits it best. Linux only.
+The systems take turns, round after round. Each peer gets the batch size that suits it best. Ratios are to the faster
+of fastembed and sorted fastembed. Linux only.
 """
 
 import logging
@@ -14,7 +15,7 @@ from statistics import fmean, median
 from harness import machine, parser
 from matmul import operations, peak
 from recombined import real_mentions, recombined
-from speed_peers import System, ask, peers_of, start_up
+from speed_peers import System, ask, model2vec_peer, peers_of, start_up
 
 from retriever import Normalizer, Ontology
 from retriever.datasets.coding import resolve_labels
@@ -24,18 +25,21 @@ from retriever.encoders.stored import DTYPES
 from retriever.ontology.labels import Labels
 
 _BATCHES = (4, 8, 16, 32, 64, 128, 256)
-_PEERS = ("sentence-transformers", "fastembed")
+_OURS = (*DTYPES, "--fast")
 _SORTED = "fastembed, sorted"
+_FASTEMBED = ("fastembed", _SORTED)
 
 
 def prepare(data: Path, work: Path) -> tuple[dict[str, System], Ontology]:
     ontology = Ontology.load(data / "reactions/vocabulary.tsv")
     examples = read_examples([data / "cadec/run_0/train.csv"], Layout())
     for dtype in DTYPES:
-        Normalizer.build(ontology, examples, lexicon="none", dtype=dtype, output=work / dtype, overwrite=True)
+        Normalizer.build(ontology, examples, dtype=dtype, output=work / dtype, overwrite=True)
     ours = {dtype: System("retriever", work / dtype) for dtype in DTYPES}
+    ours["--fast"] = System("retriever --fast", work / "int8")
     peers = peers_of(work / "float32", work / "peer", work)
-    return ours | peers | {_SORTED: replace(peers["fastembed"], kind=_SORTED)}, ontology
+    peers |= {_SORTED: replace(peers["fastembed"], kind=_SORTED), "model2vec": model2vec_peer(work / "int8", work)}
+    return ours | peers, ontology
 
 
 def new_texts(data: Path, index: Path, count: int) -> list[str]:
@@ -70,7 +74,7 @@ def main() -> None:
         batches = dict.fromkeys(systems, 0)
         for name, worker in workers.items():
             ask(worker, "answer", [new[:300]], 32)
-            if name not in DTYPES:
+            if name not in _OURS:
                 batches[name] = min(_BATCHES * 2, key=lambda n: ask(worker, "encode", [new[:600]], n)["seconds"])
         runs, peaks = [], dict.fromkeys(DTYPES, 0.0)
         for _ in range(rounds):
@@ -85,27 +89,25 @@ def main() -> None:
 
     def ratios(trial: str, *peers: str) -> list[str]:
         theirs = min(seconds(trial, peer) for peer in peers)
-        return [f"{theirs / seconds(trial, name):.2f}" if name in DTYPES else "" for name in systems]
+        return [f"{theirs / seconds(trial, name):.2f}" for name in systems]
 
     needed = operations(*find_encoder(work / "float32").graph(), new[:3000])
     table = {
         "Start-up and one query, s": [f"{started[n][0]:.2f}" for n in systems],
+        "Start-up, times fastembed": [f"{min(started[p][0] for p in _FASTEMBED) / started[n][0]:.2f}" for n in systems],
         "Its peak memory, MB": [f"{started[n][1]:,.0f}" for n in systems],
         "A lone query, warm, ms": [f"{1000 * seconds('lone', n):.1f}" for n in systems],
+        "A lone query, times fastembed": ratios("lone", *_FASTEMBED),
         "Encoding, texts/s": rates("encode"),
-        "Encoding, times sentence-transformers": ratios("encode", "sentence-transformers"),
-        "Encoding, share of the matrix-multiply peak": [
-            f"{needed / seconds('encode', n) / peaks.get(n, peaks['float32']):.0%}" for n in systems
+        "... share of the matrix-multiply peak": [
+            f"{needed / seconds('encode', n) / peaks[n]:.0%}" if n in peaks else "" for n in systems
         ],
         f"CADEC's {len(rows):,} rows, rows/s": rates("file"),
-        "CADEC, times the faster peer": ratios("file", *_PEERS),
-        "CADEC, times sorted fastembed": ratios("file", _SORTED),
-        "CADEC, accuracy": [
+        "... accuracy": [
             f"{fmean(a in g for a, g in zip(runs[0]['file', n]['answers'], golds, strict=True)):.1%}" for n in systems
         ],
         f"{len(new):,} distinct new texts, texts/s": rates("new"),
-        "New texts, times the faster peer": ratios("new", *_PEERS),
-        "New texts, times sorted fastembed": ratios("new", _SORTED),
+        "New texts, times fastembed": ratios("new", *_FASTEMBED),
         "Peak memory over the run, MB": [f"{runs[-1]['lone', n]['peak'] / 1e6:,.0f}" for n in systems],
     }
     print(f"{machine()}. Peaks: " + ", ".join(f"{dtype} {rate / 1e9:,.0f} G/s" for dtype, rate in peaks.items()))

@@ -65,7 +65,20 @@ class SortedFastEmbed(FastEmbed):
         return super().encode([texts[at] for at in order], batch)[np.argsort(order)]
 
 
+class Model2Vec(Peer):
+    def __init__(self, folder: Path) -> None:
+        from model2vec import StaticModel
+
+        super().__init__(folder)
+        self._model = StaticModel.from_pretrained(str(folder / "model"), normalize=True)
+
+    def encode(self, texts: list[str], batch: int):
+        return self._model.encode(texts, batch_size=batch).astype("float32")
+
+
 class Retriever:
+    fast = False
+
     def __init__(self, folder: Path) -> None:
         from retriever import Normalizer
 
@@ -76,14 +89,21 @@ class Retriever:
         self._normalizer._engine.bundle.cache.clear()
 
     def encode(self, texts: list[str], batch: int):
-        return self._normalizer._engine.bundle.encoder.encode(texts)
+        bundle = self._normalizer._engine.bundle
+        return (bundle.fast if self.fast else bundle).encoder.encode(texts)
 
     def answer(self, texts: list[str], batch: int) -> list[str]:
-        return [result.concept_id for result in self._normalizer.normalize(texts)]
+        return [result.concept_id for result in self._normalizer.normalize(texts, fast=self.fast)]
+
+
+class FastRetriever(Retriever):
+    fast = True
 
 
 SYSTEMS = {
     "retriever": Retriever,
+    "retriever --fast": FastRetriever,
+    "model2vec": Model2Vec,
     "sentence-transformers": SentenceTransformers,
     "fastembed": FastEmbed,
     "fastembed, sorted": SortedFastEmbed,
