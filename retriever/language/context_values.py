@@ -44,6 +44,16 @@ def read_context(values: tuple[str, ...]) -> tuple[ContextValue, ...]:
     )
 
 
+def without_repeated(folded: str, context: Sequence[ContextValue]) -> str:
+    """A text without a last part that only repeats its context, and so would find whatever else has that context.
+
+    >>> [without_repeated(text, read_context(("ascites",))) for text in ("sodium, peritoneal fluid", "sodium, urine")]
+    ['sodium', 'sodium, urine']
+    """
+    start, _, last = folded.rpartition(",")
+    return start if start and _notions().get(last.strip()) in context else folded
+
+
 def compare_context(context: Sequence[ContextValue], entry: str) -> tuple[float, int]:
     """How many of the values a folded term or example agrees with, and how many it contradicts."""
     stems, by_group = _read_entry(entry)

@@ -23,6 +23,8 @@ class Found(NamedTuple, Generic[T]):
 class WordList(Generic[T]):
     """Expressions, each with a value. "^" before one or "$" after it means that no word may stand on that side.
 
+    Nor may a colon follow a "$", since it leads on to more words.
+
     >>> words = WordList([("no", "ahead"), (": no $", "behind")])
     >>> [found.values for text in ("fever: no", "plan: no fever") for found in words.find(tokens_of(text))]
     [['behind'], ['ahead']]
@@ -50,9 +52,8 @@ class WordList(Generic[T]):
             for words, opens, closes, values in (*longer, *by_second.get("", ())):
                 if tokens[at : (end := at + len(words))] != words:
                     continue
-                if not (opens and at and tokens[at - 1][0].isalnum()) and not (
-                    closes and end < len(tokens) and tokens[end][0].isalnum()
-                ):
+                goes_on = end < len(tokens) and (tokens[end][0].isalnum() or tokens[end] == ":")
+                if not (opens and at and tokens[at - 1][0].isalnum()) and not (closes and goes_on):
                     found.append(Found(at, free := end, values))
                     break
         return found

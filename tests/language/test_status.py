@@ -29,3 +29,16 @@ from retriever.language.status import status_of
 )
 def test_the_status_of_a_mention_in_a_sentence(sentence, status):
     assert status_of(sentence.replace("*", ""), sentence.index("*"), sentence.rindex("*") - 1) == status
+
+
+@pytest.mark.parametrize(
+    ("before", "status"),
+    [
+        ("Medical history: gout, ", "historical"),
+        ("Family history: ", "other_person"),
+        ("Call if you get any of the following: ", "hypothetical"),
+        ("Clinical history: ", "present"),
+    ],
+)
+def test_a_cue_before_a_colon_governs_what_follows(before, status):
+    assert status_of(f"{before}asthma.", len(before), len(before) + len("asthma")) == status

@@ -8,7 +8,7 @@ from retriever.index.glossary import Glossary
 from retriever.index.spelling import Spelling
 from retriever.index.view import View
 from retriever.language.context import split_context
-from retriever.language.context_values import read_context
+from retriever.language.context_values import read_context, without_repeated
 from retriever.language.folding import fold
 from retriever.language.lexicon.shorthand import Expansion
 from retriever.language.medications import substance_in, without_details
@@ -74,7 +74,7 @@ def _reading(view: View, query: Query, meant: str, exact: dict[int, Entry], *, i
         # Where the ontology writes the same abbreviations, they stay beside their senses.
         native = view.glossary.native if view.glossary else ()
         kept = [short for short in expansion.abbreviations if short in native] if expansion else []
-        text = view.index.searched(" ".join([rewritten, *kept]))
+        text = view.index.searched(" ".join([without_repeated(rewritten, context) if context else rewritten, *kept]))
     return TextReading(
         given=query.folded,
         rewritten=rewritten,
