@@ -8,9 +8,8 @@ from retriever.index.entries import Source
 from retriever.index.index import Index
 from retriever.ranking.candidates import CANDIDATES, Candidates
 
-# A rival must have this cosine to the text, so that jargon which resembles nothing is left to its example.
-_NEAR = 0.8
-_NEARER_BY = 0.4
+# In the cosine. With less, a team's choice among related concepts would be overruled too, and so would its jargon.
+_NEARER_BY = 0.6
 
 
 def without_contradicted(index: Index, found: Candidates) -> Candidates:
@@ -30,7 +29,7 @@ def without_contradicted(index: Index, found: Candidates) -> Candidates:
         np.maximum.at(most, found.slots[among], likeness[among])
     dense, lexical = own[found.slots[lone]].T[:, :, None]
     rivals = firm.reshape(-1, CANDIDATES, 2)[found.slots[lone] // CANDIDATES]
-    contradicts = (rivals[..., 0] >= np.maximum(_NEAR, dense + _NEARER_BY)) & (rivals[..., 1] > lexical)
+    contradicts = (rivals[..., 0] >= dense + _NEARER_BY) & (rivals[..., 1] > lexical)
     kept = ~lone
     kept[lone] = ~(contradicts & np.isfinite(dense)).any(axis=1)  # --sources may leave a concept no other entry.
     return replace(found, **{field.name: getattr(found, field.name)[kept] for field in fields(found)[1:]})

@@ -10,7 +10,7 @@ VECTORS = {
     "belly cramp": (1, 0, 0),
     "belly cramps": (0.96, 0.28, 0),
     "belly colic": (0.8, 0.6, 0),
-    "bell": (0.6, 0.8, 0),
+    "bell": (0.5, 0.866, 0),
 }
 
 
