@@ -23,6 +23,7 @@ from retriever.ranking.flags import status_flag
 _SAME = 0.9
 # A lone word that is no entry, such as "feet", more likely shares words with its neighbour.
 _FRAGMENT = 0.3
+_LIKELY = 0.5
 
 
 Ways = list[list[str]]  # The ways to split one clause. The last is its pieces as they stand.
@@ -64,8 +65,11 @@ def _choose(whole: Result, clauses: list[Ways], answers: Mapping[str, Result], f
     known = "several_findings" not in whole.flags or fold(whole.text) == fold(whole.matched_text or "")
     if known or (clauses and names_one_disease(whole.text)):
         # An entry such as "nausea and vomiting" is split only into other entries, and a disease's name not at all.
-        for way in [plain] if known else clauses[0]:
-            if all(fit[part] >= _SAME for part in way) and len({answers[p].concept_id for p in way}) > 1:
+        # A phrase of the lexicon is no such name, so it also gives way to parts that are likely and unflagged.
+        phrase = len(clauses) == 1 and whole.matched_source == "lexicon"
+        for way in clauses[0] if phrase or not known else [plain]:
+            found = (fit[part] >= _SAME or (phrase and _is_likely(answers[part])) for part in way)
+            if all(found) and len({answers[part].concept_id for part in way}) > 1:
                 return way
         return []
 
@@ -75,6 +79,10 @@ def _choose(whole: Result, clauses: list[Ways], answers: Mapping[str, Result], f
         return fit[part] - _FRAGMENT * (" " not in split_context(part)[0] and fit[part] < _SAME)
 
     return [part for ways in clauses for part in max(ways, key=lambda way: fmean(map(merit, way)))]
+
+
+def _is_likely(result: Result) -> bool:
+    return not result.flags and (result.confidence or 0) >= _LIKELY
 
 
 def _with_statuses(text: str, parts: Sequence[str]) -> Iterator[tuple[str, list[str]]]:

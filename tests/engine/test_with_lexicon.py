@@ -145,3 +145,11 @@ def test_pretraining_draws_on_it_but_for_the_papers_presets(bert, preset):
     (data,) = job.split()
     texts = {item.text for item in data.corpora[0].items} | {query.text for query in data.held_out}
     assert ("high blood pressure" in texts) is ("lexicon" in job.identity) is (not preset.startswith("paper"))
+
+
+def test_a_phrase_that_lists_two_terms_is_split(bert, tmp_path):
+    (tmp_path / "ours.csv").write_text("terms,phrases\nlimb pain,pain in hands and feet\n")
+    ontology = ontology_of(A="limb pain", B="pain in hands", C="pain in feet")
+    normalizer = Normalizer.build(ontology, model=bert, lexicon=["none", tmp_path / "ours.csv"])
+    (result,) = normalizer.normalize("pain in hands and feet", split_composites=True)
+    assert (result.concept_id, [part.concept_id for part in result.parts]) == ("A", ["B", "C"])
