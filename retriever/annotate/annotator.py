@@ -7,7 +7,7 @@ from functools import cached_property
 from retriever.annotate.annotations import Annotations, Mentions
 from retriever.annotate.candidates import Passage, Proposal, passages_of, propose
 from retriever.annotate.choosing import Found, choose
-from retriever.annotate.evidence import LEAST_CHANCE, Judge
+from retriever.annotate.evidence import LEAST_CHANCE, WEAK, Judge
 from retriever.annotate.habits import Habits
 from retriever.annotate.knowledge import Knowledge
 from retriever.annotate.mention import mention_of
@@ -47,7 +47,7 @@ class Annotator:
         self.engine.normalize(
             [], self.options, warn=False
         )  # Bad options are refused even if no document has a mention.
-        judge = Judge(self.knowledge, self.engine.bundle.index.catalog)
+        judge = Judge(self.knowledge, self.engine.bundle.index)
         for batch in _batches(documents):
             proposed = [list(self.proposals(document.text)) for document in batch]
             queries = list({proposal.query: 0 for own in proposed for _, each in own for proposal in each})
@@ -68,7 +68,7 @@ class Annotator:
 
     def proposals(self, text: str) -> Iterator[tuple[Passage, list[Proposal]]]:
         """Each sentence that has proposals, with them."""
-        for passage in passages_of(self.knowledge.reader, text):
+        for passage in passages_of(self.knowledge, text):
             if proposals := propose(self.knowledge, passage.words):
                 yield passage, proposals
 
@@ -80,8 +80,8 @@ class Annotator:
             result = results[proposal.query]
             if result.concept_id and result.concept_id not in self.outside and result.decision != "no_match":
                 chance = judge.chance(proposal, passage.words, result)
-                chance = self.habits.adjusted(proposal, chance) if self.habits else chance
-                if chance >= LEAST_CHANCE:
+                chance = self.habits.adjusted(proposal, chance) if self.habits and chance else chance
+                if chance >= WEAK:
                     found.append(Found(proposal, result, chance, frozenset(proposal.span.places)))
         return found
 
@@ -102,9 +102,9 @@ class Annotator:
         if not chosen:
             return
         statuses = statuses_in(mentions.text, passage, [each.places for each in chosen])
+        in_company = any(each.chance >= LEAST_CHANCE for each in chosen)
         for (proposal, result, chance, _), status in zip(chosen, statuses, strict=True):
-            # "RA" is room air by itself, and rheumatoid arthritis among findings or after "history of".
-            if "ambiguous_abbreviation" in result.flags and len(chosen) == 1 and status == "present":
+            if chance < LEAST_CHANCE and not in_company and status == "present":
                 continue
             for part in result.parts or [result]:
                 sure = replace(

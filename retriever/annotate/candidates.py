@@ -6,7 +6,7 @@ from typing import NamedTuple
 from retriever.annotate.knowledge import Knowledge
 from retriever.annotate.sentences import Sentence, sentences_of
 from retriever.annotate.spans import Span, coordinated, runs
-from retriever.annotate.words import Abbreviations, Word, WordReader
+from retriever.annotate.words import Abbreviations, Word
 
 
 class Passage(NamedTuple):
@@ -23,22 +23,25 @@ class Proposal(NamedTuple):
     start: int
     end: int
     query: str
+    rows: Sequence[int]  # Some entries that have its meanings, or nearly.
 
 
-def passages_of(reader: WordReader, text: str) -> Iterator[Passage]:
-    """A document's sentences, read."""
+def passages_of(knowledge: Knowledge, text: str) -> Iterator[Passage]:
+    """A document's sentences, read. The name of a section, such as "Allergies:", has no words."""
     defined = Abbreviations.of(text)
     for sentence in sentences_of(text):
-        yield Passage(sentence, reader.words(text, sentence.start, sentence.end, defined))
+        words = knowledge.reader.words(text, sentence.body, sentence.end, defined)
+        yield Passage(sentence, list(map(knowledge.corrected, words)))
 
 
 def propose(knowledge: Knowledge, words: Sequence[Word]) -> list[Proposal]:
     """The spans of a sentence that have the meanings of some entry, or nearly."""
-    spans = (*runs(words, knowledge.reader.expressions(words), knowledge.uses), *coordinated(words))
+    spans = (*runs(words, knowledge.reader.expressions(words), knowledge.uses), *coordinated(words, knowledge.uses))
     return [
-        Proposal(span, words[span.places[0]].start, words[span.places[-1]].end, span.text(words))
+        Proposal(span, words[span.places[0]].start, words[span.places[-1]].end, span.text(words), rows)
         for span in spans
-        if knowledge.has(span.meanings, varied=len(span.places) > 1 and not span.joined) and not _repeats(span, words)
+        if (rows := knowledge.rows(span.meanings, varied=len(span.places) > 1 and not (span.joined or span.narrowed)))
+        and not _repeats(span, words)
     ]
 
 

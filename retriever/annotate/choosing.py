@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from retriever.annotate.candidates import Proposal
+from retriever.annotate.grammar import ends_phrase, is_plural
 from retriever.annotate.words import Word
 from retriever.engine.result import Result
+
+_MARGIN = 0.1  # Of chance.
 
 
 class Found(NamedTuple):
@@ -22,6 +25,7 @@ Nests = Callable[[Found, Found], bool]
 
 def choose(found: Sequence[Found], words: Sequence[Word], nests: Nests | None) -> list[Found]:
     """The mentions to report, in order. With `nests`, also those inside a longer one for which it is true."""
+    found = [each for each in found if not any(_outdoes(other, each) for other in found)]
     plain = [each for each in found if not each.proposal.span.own]
     shared = [each for each in found if each.proposal.span.own and _can_share(each, plain, words)]
     lists = [each for each in plain if _only_lists(each, plain, words)]
@@ -33,6 +37,12 @@ def choose(found: Sequence[Found], words: Sequence[Word], nests: Nests | None) -
             (inner if any(_compete(each, other) for other in rivals if other in outer) else outer).append(each)
     kept = [*outer, *(each for each in inner if nests and (each in lists or _lies_within(each, outer, nests)))]
     return sorted(kept, key=lambda each: (each.proposal.start, each.proposal.end, sorted(each.places)))
+
+
+def _outdoes(one: Found, other: Found) -> bool:
+    """Whether a surer mention of the same concept lies inside the other, whose further words thus add nothing."""
+    is_surer = one.chance > other.chance + _MARGIN
+    return is_surer and one.places < other.places and one.result.concept_id == other.result.concept_id
 
 
 def _precedence(found: Found, words: Sequence[Word]) -> tuple[int, float, int, int]:
@@ -62,12 +72,23 @@ def _can_share(found: Found, plain: Sequence[Found], words: Sequence[Word]) -> b
     between = set(range(joints[0], joints[-1]))
     if any(places <= between & gap or (places & own and not places <= own) for places in others):
         return False
+    # The item that the words are taken from is a mention too, or stands right beside: "cortical or mixed cataract".
+    shared, is_beside = found.places - own, len(gap) <= 2 and any(words[at].joins for at in gap)
+    if not any(places >= shared and places & gap for places in others) and not (
+        is_beside and all(words[at].joins or not ends_phrase(words[at].folded) for at in gap)
+    ):
+        return False
+    shares_start = span.own[-1] == span.places[-1]
+    if not any(words[at].joins for at in gap) and not shares_start and is_plural(words[span.own[-1]].folded):
+        return False
+    if shares_start and sum(bool(words[at].meanings) for at in between & gap) > len(set(joints) - {joints[-1]}):
+        return False
     if not any(places >= {at for at in own if words[at].meanings} for places in others):
         return True
     # The item is a mention by itself. It shares in "muscle pain and weakness" and "pain or swelling of the knee", but
     # not in "chest pain, weakness" or "tremor and facial weakness".
-    if span.own[-1] == span.places[-1]:
-        return words[span.own[0] - 1].joins and len(gap) <= 2
+    if shares_start:
+        return is_beside
     return words[span.places[len(own)]].folded in ("of", "in")
 
 

@@ -10,10 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from retriever.annotate.spelling import Speller
 from retriever.annotate.terms import TermTable
 from retriever.annotate.variation import Variation
-from retriever.annotate.words import Meanings, WordReader
+from retriever.annotate.words import Meanings, Word, WordReader
 from retriever.index.catalog import Catalog
+from retriever.index.entries import Entry
 from retriever.index.index import Index
 from retriever.language.context import split_context
 from retriever.runtime.progress import progress
@@ -34,6 +36,7 @@ class Knowledge:
     """It is worked out from the entries when a process first annotates with them, so an index of any age has it."""
 
     reader: WordReader
+    speller: Speller
     variation: Variation
     tables: Sequence[TermTable]
     uses: Mapping[str, int]  # For each meaning that some entry has, how many have it.
@@ -47,7 +50,8 @@ class Knowledge:
             if index.changes is None:
                 return built
             if (added := _added.get(catalog := index.changes.catalog)) is None:
-                table = TermTable((own for _, own in _meanings(catalog, len(index), built.reader)), built.variation)
+                entries = _read(catalog, len(index), built.reader)
+                table = TermTable(((row, meanings) for row, _, _, meanings in entries), built.variation)
                 uses = table.uses + built.tables[0].uses
                 added = _added[catalog] = replace(built, tables=[*built.tables, table], uses=uses)
             return added
@@ -55,26 +59,34 @@ class Knowledge:
     @classmethod
     def _learn(cls, index: Index) -> "Knowledge":
         reader = WordReader(index.glossary)
-        entries = _meanings(index.catalog, len(index), reader)
-        first, by_concept = list(islice(entries, _ENOUGH_TO_LEARN)), defaultdict(set)
-        for concept_id, meanings in first:
-            by_concept[concept_id].add(meanings)
+        entries = _read(index.catalog, len(index), reader)
+        first, by_concept, words = list(islice(entries, _ENOUGH_TO_LEARN)), defaultdict(set), set()
+        for _, entry, plain, meanings in first:
+            by_concept[entry.concept_id].add(meanings)
+            words.update(plain if entry.is_term else ())
         variation = Variation.learn(by_concept.values())
-        table = TermTable((meanings for _, meanings in chain(first, entries)), variation)
+        table = TermTable(((row, meanings) for row, _, _, meanings in chain(first, entries)), variation)
         outside = index.entries(index.names[_outside_trunk(index.parents)].tolist()).values()
-        return cls(reader, variation, [table], table.uses, {entry.concept_id for entry in outside})
+        return cls(reader, Speller(words), variation, [table], table.uses, {entry.concept_id for entry in outside})
 
-    def has(self, span: Meanings, *, varied: bool = True) -> bool:
-        """Whether an entry has these meanings, or with `varied`, differs from them only as synonyms do."""
-        return any(table.has(span, varied=varied) for table in self.tables)
+    def rows(self, span: Meanings, *, varied: bool = True) -> list[int]:
+        """Some entries that have these meanings, or with `varied`, differ from them only as synonyms do."""
+        return [row for table in self.tables for row in table.rows(span, varied=varied)]
+
+    def corrected(self, word: Word) -> Word:
+        """A document's word as it is meant, if no entry has it and it is a slip for a word of a term."""
+        if word.meanings <= self.uses.keys() or not (right := self.speller.correct(word.folded)):
+            return word
+        return word._replace(folded=right, meanings=self.reader.meanings(right), is_misspelt=True)
 
 
-def _meanings(catalog: Catalog, rows: int, reader: WordReader) -> Iterator[tuple[str, Meanings]]:
-    """Each entry's concept and meanings."""
+def _read(catalog: Catalog, rows: int, reader: WordReader) -> Iterator[tuple[int, Entry, list[str], Meanings]]:
+    """Each entry with its row, its plain words and its meanings."""
     with progress("Reading the index's words", rows, "entries") as advance:
         for start in range(0, rows, _ROWS_AT_ONCE):
-            for entry in catalog.entries(range(start, start + _ROWS_AT_ONCE)).values():
-                yield entry.concept_id, reader.meanings(split_context(entry.text)[0])
+            for row, entry in catalog.entries(range(start, start + _ROWS_AT_ONCE)).items():
+                plain = reader.plain_words(split_context(entry.text)[0])
+                yield row, entry, plain, reader.meanings_of(plain)
             advance(_ROWS_AT_ONCE)
 
 

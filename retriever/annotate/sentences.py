@@ -19,7 +19,7 @@ _ITEM = re.compile(r"\s*(?:[-–*+•●▪#]+|\d{1,2}[.)])\s")
 _LABEL = re.compile(r"[\s#*]*([^\W\d_][^\d:.,;]{1,45}?)[\s*]*:(?!\d)")
 _TITLE = re.compile(r"[\s#*]*((?:[^\W\d_]+[ /&-]*){1,5})[\s*]*")
 _SECTION = re.compile(
-    r"history|hx|\b(?:[ps][msf]?h|fh|hpi|ros)\b|exam|assessment|plan|impression|medication|allerg|review|finding|result"
+    r"history|hx|\b(?:[ps][msf]?h|fh|hpi|ros)\b|exam|assessment|plan|impression|medication|allerg(?:y|ies)|review|finding|result"
     r"|diagnos|complaint|course|labs|instruction|summary|problem|vital|precaution|imaging|recommend|objective",
     re.IGNORECASE,
 )
@@ -31,13 +31,14 @@ class Sentence(NamedTuple):
     start: int
     end: int
     heading: str
+    body: int  # The offset after the name of a section, if the sentence opens with one.
 
 
 def sentences_of(text: str) -> Iterator[Sentence]:
     """The sentences of a document, in order. A section lasts until the next heading or a blank line below its text.
 
     >>> text = "Family history:\\n- asthma\\n- gout\\n\\nSeen by Dr. Lee. No fever."
-    >>> [(text[start:end].strip(), heading) for start, end, heading in sentences_of(text)][2:]
+    >>> [(text[start:end].strip(), heading) for start, end, heading, _ in sentences_of(text)][2:]
     [('gout', 'Family history'), ('Seen by Dr. Lee.', ''), ('No fever.', '')]
     """
     section, heading, awaits_text = "", "", False
@@ -47,14 +48,16 @@ def sentences_of(text: str) -> Iterator[Sentence]:
         item = _ITEM.match(text, line, end)
         start, awaits_text = item.end() if item else line, False
         for first, last in _cut(text, start, end):
+            body = first
             if found := None if item else _heading(text[first:last], opens_line=first == start):
                 awaits_text = not text[first + found.end() : min(end, first + _LONGEST)].strip()
                 # Under a heading that has a line of its own, a label such as "Maternal side:" starts no new section.
                 if _SECTION.search(found[1]):
                     section, heading = found[1] if awaits_text else "", found[1]
+                    body += found.end() if _SECTION.fullmatch(found[1]) else 0
                 else:
                     heading = f"{section} {found[1]}".strip()
-            yield Sentence(first, last, heading)
+            yield Sentence(first, last, heading, body)
 
 
 def _heading(sentence: str, *, opens_line: bool) -> re.Match[str] | None:

@@ -1,9 +1,9 @@
 """List the runs of a sentence's words that might be mentions, with those that a coordination takes apart."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from retriever.annotate.grammar import NEGATORS, ends_phrase, is_skippable
+from retriever.annotate.grammar import NEGATORS, ends_phrase, is_plural, is_skippable, narrows
 from retriever.annotate.words import Meanings, Word
 
 _MOST_WORDS = 10
@@ -13,6 +13,8 @@ _MOST_SKIPPED = 4  # The items of a list that lie in a gap.
 _MOST_IN_SKIPPED = 2  # The words of each.
 _NOTHING: Meanings = frozenset()
 
+Known = Mapping[str, int]  # By the meanings that the index has.
+
 
 class Span(NamedTuple):
     """Some words of a sentence, by their places."""
@@ -21,6 +23,7 @@ class Span(NamedTuple):
     meanings: Meanings
     joined: bool = False  # It runs over a comma or a conjunction.
     own: Sequence[int] = ()  # In a list, the words that it does not share with the other items.
+    narrowed: bool = False  # An adjective inside it is left out.
 
     def text(self, words: Sequence[Word]) -> str:
         """What the ranker is given."""
@@ -30,30 +33,32 @@ class Span(NamedTuple):
 
 def is_closed(words: Sequence[Word], last: int) -> bool:
     """Whether the word at `last` ends its phrase, rather than describing the next."""
-    if last + 1 == len(words):
+    if last + 1 == len(words) or is_plural(words[last].folded):
         return True
     after = words[last + 1]
     return bool(after.link) or not after.meanings or ends_phrase(after.folded)
 
 
-def runs(words: Sequence[Word], expressions: Iterable[tuple[range, Meanings]], known: Container[str]) -> Iterator[Span]:
+def runs(words: Sequence[Word], expressions: Iterable[tuple[range, Meanings]], known: Known) -> Iterator[Span]:
     """Each run of words that starts and ends with a meaning, and has no word that the index does not know.
 
-    A run comes a second time without the words inside it that say how much, or deny it: "liver is not enlarged".
+    A run comes again without the words inside it that say how much, or deny it ("liver is not enlarged"), and again
+    without an adjective inside it ("progressive central visual loss").
     """
     ending = {places[-1]: (places[0], meanings) for places, meanings in expressions}
     inside = {at for last, (first, _) in ending.items() for at in range(first, last + 1)}
-    strange = [not all(meaning in known for meaning in word.meanings) for word in words]
-    skippable = [bool(word.meanings) and (word.folded == "not" or is_skippable(word.folded)) for word in words]
+    strange = [not word.meanings <= known.keys() and at not in inside for at, word in enumerate(words)]
+    skippable = [bool(word.meanings) and is_skippable(word.folded) for word in words]
     for first in (at for at, word in enumerate(words) if at in inside or (word.meanings and not strange[at])):
-        so_far, bare, kept, joints = [_NOTHING], _NOTHING, [], 0
+        so_far, bare, joints, adjectives = [_NOTHING], _NOTHING, 0, list[int]()
+        kept: list[int] = []
         for last in range(first, min(len(words), first + _MOST_WORDS)):
             word = words[last]
             if last > first:
                 joints += word.link == "joint" or word.joins
                 if word.link == "stop" or joints > _MOST_JOINTS:
                     break
-            if strange[last] and last not in inside and not skippable[last]:
+            if strange[last] and not skippable[last] and not narrows(word.folded):
                 break
             since, added = ending[last] if last in ending and ending[last][0] >= first else (last, word.meanings)
             so_far.append(so_far[since - first] | added)
@@ -62,11 +67,17 @@ def runs(words: Sequence[Word], expressions: Iterable[tuple[range, Meanings]], k
                 kept.append(last)
             if added:
                 yield Span(range(first, last + 1), so_far[-1], joints > 0)
-                if len(kept) <= last - first and kept[-1] == last and not joints:
+            if added and not joints and kept[-1] == last:
+                if len(kept) <= last - first:
                     yield Span(tuple(kept), bare)
+                for at in adjectives:
+                    if words[at + 1].meanings and (rest := bare - words[at].meanings) > words[first].meanings:
+                        yield Span([other for other in kept if other != at], rest, narrowed=True)
+                if last > first and narrows(word.folded):
+                    adjectives.append(last)
 
 
-def coordinated(words: Sequence[Word]) -> Iterator[Span]:
+def coordinated(words: Sequence[Word], known: Known) -> Iterator[Span]:
     """Each item of a list with the words that it may share: "long, narrow face", "pain in hands and feet"."""
     for items in _lists(words):
         for at, early in enumerate(items):
@@ -80,8 +91,8 @@ def coordinated(words: Sequence[Word]) -> Iterator[Span]:
             ):
                 continue
             for late in items[at + 1 : at + 2 + _MOST_SKIPPED]:
-                yield from _sharing_the_end(words, early, late)
-                yield from _sharing_the_start(words, early, late)
+                spans = (*_sharing_the_end(words, early, late), *_sharing_the_start(words, early, late))
+                yield from (span for span in spans if span.meanings <= known.keys())
                 if len(late) > _MOST_IN_SKIPPED:
                     break
 

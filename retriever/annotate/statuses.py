@@ -23,7 +23,7 @@ def statuses_in(text: str, passage: Passage, mentions: Sequence[Collection[int]]
 
 def statuses_at(text: str, sentence: Sentence, mentions: Sequence[Sequence[tuple[int, int]]]) -> list[str]:
     """The status of each mention in a sentence, given by the offsets of its pieces."""
-    start, end, heading = sentence
+    start, end, heading, _ = sentence
     masked = sorted({piece for pieces in mentions for piece in pieces})
     bounds = [start, *(offset for pair in masked for offset in pair), end]
     between = (text[first:last].replace(_MASK, "") for first, last in zip(bounds[::2], bounds[1::2], strict=True))

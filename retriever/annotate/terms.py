@@ -8,28 +8,30 @@ from retriever.annotate.words import Meanings
 
 
 class TermTable:
-    """The entries' sets of meanings. Each is kept as the sum of its meanings' hashes, to which order is nothing.
+    """Entries' rows by their sets of meanings. A set is kept as the sum of its meanings' hashes, which has no order.
 
-    >>> table = TermTable([frozenset({"chest", "pain"})], Variation({"ache": {"pain": 0.8}}, {}))
-    >>> [table.has(frozenset(text.split())) for text in ("pain chest", "chest ache", "chest", "back pain")]
-    [True, True, False, False]
+    >>> table = TermTable([(7, frozenset({"chest", "pain"}))], Variation({"ache": ["pain"]}, ()))
+    >>> [table.rows(frozenset(text.split())) for text in ("pain chest", "chest ache", "chest", "back pain")]
+    [[7], [7], [], []]
     """
 
-    def __init__(self, entries: Iterable[Meanings], variation: Variation) -> None:
+    def __init__(self, entries: Iterable[tuple[int, Meanings]], variation: Variation) -> None:
         self.uses: Counter[str] = Counter()  # How many entries have each meaning.
-        self._whole: set[int] = set()
-        self._shortened: set[int] = set()
+        self._whole: dict[int, int] = {}
+        self._shortened: dict[int, int] = {}
         self._steps = {one: [hash(other) - hash(one) for other in own] for one, own in variation.swaps.items()}
-        for entry in entries:
+        for row, entry in entries:
             self.uses.update(entry)
-            self._whole.add(key := sum(map(hash, entry)))
-            self._shortened.update(key - hash(meaning) for meaning in entry if meaning in variation.optional)
+            self._whole.setdefault(key := sum(map(hash, entry)), row)
+            for meaning in entry.intersection(variation.optional):
+                self._shortened.setdefault(key - hash(meaning), row)
 
-    def has(self, span: Meanings, *, varied: bool = True) -> bool:
-        """Whether an entry has these meanings, or with `varied`, differs from them only as synonyms do."""
-        if (key := sum(map(hash, span))) in self._whole:
-            return True
+    def rows(self, span: Meanings, *, varied: bool = True) -> list[int]:
+        """The first entry with these meanings, or else, with `varied`, those that differ only as synonyms do."""
+        whole, key = self._whole, sum(map(hash, span))
+        if key in whole:
+            return [whole[key]]
         if not varied or len(span) < 2:
-            return False
-        steps, whole = self._steps, self._whole
-        return key in self._shortened or any(key + step in whole for one in span for step in steps.get(one, ()))
+            return []
+        rows = [whole[key + step] for one in span for step in self._steps.get(one, ()) if key + step in whole]
+        return [*rows, self._shortened[key]] if key in self._shortened else rows

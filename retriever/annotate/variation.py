@@ -16,16 +16,16 @@ _DOUBT = 2  # Added to each denominator, so that a few cases prove less than man
 
 @dataclass(frozen=True)
 class Variation:
-    """Meanings by how often a change of them left an entry's concept the same.
+    """The meanings that may replace each other, and those that may be omitted, without a change of concept.
 
     >>> organs = "liver", "kidney", "spleen", "jaw"
     >>> learned = Variation.learn({frozenset((word, organ)) for word in ("small", "hypoplastic")} for organ in organs)
-    >>> round(learned.swaps["small"]["hypoplastic"], 2), "liver" in learned.swaps
-    (0.67, False)
+    >>> learned.swaps["small"], "liver" in learned.swaps
+    ({'hypoplastic'}, False)
     """
 
-    swaps: Mapping[str, Mapping[str, float]]
-    optional: Mapping[str, float]
+    swaps: Mapping[str, Collection[str]]
+    optional: Collection[str]
 
     @classmethod
     def learn(cls, concepts: Iterable[Collection[Meanings]]) -> "Variation":
@@ -44,20 +44,19 @@ class Variation:
             swapped.update({pair for own in few for pair in combinations(own, 2)})
             omitted.update({meaning for rest, own in fillers.items() if rest in entries for meaning in own})
             used.update({meaning for own in fillers.values() for meaning in own})
-        swaps: dict[str, dict[str, float]] = defaultdict(dict)
+        swaps: dict[str, set[str]] = defaultdict(set)
         for (one, other), count in swapped.items():
             if count >= _LEAST_CONCEPTS:
                 share = count / (max(count, len(frames[one] & frames[other])) + _DOUBT)
                 if share >= _LEAST_SWAPPED:
-                    swaps[one][other] = swaps[other][one] = share
+                    swaps[one].add(other)
+                    swaps[other].add(one)
         shares = {meaning: n / (used[meaning] + _DOUBT) for meaning, n in omitted.items() if n >= 2 * _LEAST_CONCEPTS}
-        return cls(dict(swaps), {meaning: share for meaning, share in shares.items() if share >= _LEAST_OMITTED})
+        return cls(dict(swaps), {meaning for meaning, share in shares.items() if share >= _LEAST_OMITTED})
 
-    def likeness(self, span: Meanings, entry: Meanings) -> float:
-        """1 if a span has an entry's meanings, less if it swaps or omits one as synonyms do, and otherwise 0."""
-        if span == entry:
-            return 1.0
-        extra, missing = list(span - entry), list(entry - span)
+    def allows(self, span: Meanings, entry: Meanings) -> bool:
+        """Whether a span has an entry's meanings, or swaps or omits one of them as synonyms do."""
+        extra, missing = span - entry, entry - span
         if len(span) < 2 or len(missing) != 1 or len(extra) > 1:
-            return 0.0
-        return self.swaps.get(extra[0], {}).get(missing[0], 0.0) if extra else 0.6 * (missing[0] in self.optional)
+            return span == entry
+        return min(missing) in (self.swaps.get(min(extra), ()) if extra else self.optional)

@@ -43,6 +43,7 @@ class Word(NamedTuple):
     glue: str  # What stands between it and the word before.
     link: str  # "" within a phrase, "joint" at a comma or a slash, and "stop" where no mention can go on.
     meanings: Meanings  # Empty for "of", "the" and the like.
+    is_misspelt: bool = False  # Then `folded` and `meanings` are those of the word that was meant.
 
     @property
     def joins(self) -> bool:
@@ -78,7 +79,16 @@ class WordReader:
 
     def meanings(self, text: str) -> Meanings:
         """The meanings in a short text, such as an entry."""
-        return frozenset().union(*(_roots(found) for _, found in self._thesaurus.spans(self.plain_words(text))))
+        return self.meanings_of(self.plain_words(text))
+
+    def meanings_of(self, plain: Sequence[str]) -> Meanings:
+        """The meanings in some plain words."""
+        return _roots(frozenset().union(*[found for _, found in self._thesaurus.spans(plain)]))
+
+    def repeats(self, plain: Sequence[str]) -> int:
+        """How many of the meanings in some plain words were there already."""
+        found = [meaning for _, own in self._thesaurus.spans(plain) for meaning in _roots(own)]
+        return len(found) - len(set(found))
 
     def plain_words(self, text: str) -> list[str]:
         """The words of a short text, folded, and with its abbreviations spelled out."""
@@ -99,7 +109,7 @@ class WordReader:
                 continue
             link = "" if glue == " " else _link(glue)
             own = self._spelled(match[0], defined.long_forms) if defined.long_forms else self._token(match[0])
-            for first, final, said, folded, inner_glue, inner_link, meanings in own:
+            for first, final, said, folded, inner_glue, inner_link, meanings, _ in own:
                 if inner_glue:
                     glue, link = inner_glue, inner_link
                 words.append(Word(at + first, at + final, said, folded, glue, link, meanings))
@@ -132,7 +142,9 @@ class WordReader:
 
     def _read_token(self, token: str) -> Sequence[Word]:
         """A token's words, with offsets from its start."""
-        expansion = self._glossary.expander.expand(token) if self._glossary else None
+        # An abbreviation is seldom written as a name is, and "Dr" is no diabetic retinopathy.
+        is_name = token.istitle() and token.isalpha() and len(token) == 2
+        expansion = self._glossary.expander.expand(token) if self._glossary and not is_name else None
         if expansion and len(expansion.abbreviations) == 1 and fold(token) in _with_plural(expansion.abbreviations[0]):
             # "N/V" is two findings at one place.
             pieces = pieces_of(expansion.text)
@@ -169,9 +181,13 @@ class WordReader:
         return _roots(self._thesaurus.meaning(folded))
 
 
-@lru_cache(_WORDS_KEPT)
 def _roots(meanings: Meanings) -> Meanings:
-    return frozenset(_NUMERALS.get(meaning) or _DERIVED.sub("", meaning) for meaning in meanings)
+    return frozenset(map(_root, meanings))
+
+
+@lru_cache(_WORDS_KEPT)
+def _root(meaning: str) -> str:
+    return _NUMERALS.get(meaning) or _DERIVED.sub("", meaning)
 
 
 def _with_plural(short: str) -> tuple[str, str]:
