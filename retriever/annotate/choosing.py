@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from retriever.annotate.candidates import Proposal
-from retriever.annotate.grammar import ends_phrase, is_plural
+from retriever.annotate.grammar import DENIALS, ends_phrase, is_plural
 from retriever.annotate.words import Word
 from retriever.engine.result import Result
 
@@ -25,7 +25,7 @@ Nests = Callable[[Found, Found], bool]
 
 def choose(found: Sequence[Found], words: Sequence[Word], nests: Nests | None) -> list[Found]:
     """The mentions to report, in order. With `nests`, also those inside a longer one for which it is true."""
-    found = [each for each in found if not any(_outdoes(other, each) for other in found)]
+    found = [each for each in found if not any(_outdoes(other, each, words) for other in found)]
     plain = [each for each in found if not each.proposal.span.own]
     shared = [each for each in found if each.proposal.span.own and _can_share(each, plain, words)]
     lists = [each for each in plain if _only_lists(each, plain, words)]
@@ -39,10 +39,17 @@ def choose(found: Sequence[Found], words: Sequence[Word], nests: Nests | None) -
     return sorted(kept, key=lambda each: (each.proposal.start, each.proposal.end, sorted(each.places)))
 
 
-def _outdoes(one: Found, other: Found) -> bool:
-    """Whether a surer mention of the same concept lies inside the other, whose further words thus add nothing."""
-    is_surer = one.chance > other.chance + _MARGIN
-    return is_surer and one.places < other.places and one.result.concept_id == other.result.concept_id
+def _outdoes(one: Found, other: Found, words: Sequence[Word]) -> bool:
+    """Whether a surer mention lies inside the other, whose further words add nothing or only deny it.
+
+    "Seizures were absent" has the words of "absence seizures".
+    """
+    if not one.places < other.places or one.chance < other.chance:
+        return False
+    further = {words[at].folded for at in other.places - one.places if words[at].meanings}
+    if further <= DENIALS and further and other.chance < one.chance:
+        return True
+    return one.chance > other.chance + _MARGIN and one.result.concept_id == other.result.concept_id
 
 
 def _precedence(found: Found, words: Sequence[Word]) -> tuple[int, float, int, int]:

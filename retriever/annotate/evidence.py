@@ -30,6 +30,7 @@ _DOUBTFUL = 0.2
 _LEAST_CONFIDENCE = 0.25
 _LEAST_IF_VARIED = 0.3
 _LEAST_IF_PHRASE_VARIED = 0.55
+_LEAST_IF_MISSPELT = 0.5
 _LEAST_IF_ONE_WORD = 0.65
 _COMMON = 12  # A word that this many entries have is a part of wordings more often than a finding.
 _LEAST_TECHNICAL = 10  # A word with this many letters seldom has an everyday sense too.
@@ -65,7 +66,9 @@ class Judge:
         entries = (entry for entry in map(self._entry, proposal.rows) if entry.concept_id == result.concept_id)
         wordings = (matched, *terms, *(self._wording(entry.text, entry.source == "lexicon") for entry in entries))
         chance = max(self._support(span, words, wording, terms, confidence) for wording in wordings)
-        if span.narrowed or any(words[at].is_misspelt for at in span.places):
+        if any(words[at].is_misspelt for at in span.places):
+            chance = min(chance, _VARIED) if confidence >= _LEAST_IF_MISSPELT else 0.0
+        if span.narrowed:
             chance = min(chance, _VARIED)
         if _is_part_of_something_else(proposal, words, chance):
             return min(chance, _DOUBTFUL)
@@ -101,6 +104,8 @@ class Judge:
         between = {words[at].folded for at in span.places if not words[at].meanings}
         if between.difference(grammar.LOOSE, grammar.CONJUNCTIONS, wording.words) or grammar.leads_on(own[-1]):
             return _DOUBTFUL
+        if grammar.is_order(own[0]) and own[1] not in ("in", "of"):
+            return _DOUBTFUL
         if self._knowledge.reader.repeats(own) != wording.repeats:
             return _DOUBTFUL
         # In another order, the last word may belong to what follows: "papules are cutaneous signs".
@@ -115,9 +120,9 @@ class Judge:
         if is_abbreviation(wording.text) and word.text.removesuffix("s") != wording.text.removesuffix("s"):
             return _DOUBTFUL
         is_same = len(wording.words) == 1 and grammar.differ_in_number(word.folded, wording.words[0])
-        # A phrase's number may matter: "visions", "cavities".
-        is_same = is_same and not (wording.is_phrase and len(word.folded) < len(wording.words[0]))
         is_named = any(word.meanings <= term.meanings for term in (terms if wording.is_phrase else terms[:1]))
+        # A lay word's number may matter: "visions", "cavities".
+        is_same = is_same and not (len(word.folded) < len(wording.words[0]) and (wording.is_phrase or not is_named))
         if is_same and not wording.is_phrase:
             # An ontology may list a common verb as a synonym: "collecting ducts", "ordering tests".
             return _DOUBTFUL if word.folded.endswith("ing") and not closed and not is_named else _SAME_WORDS

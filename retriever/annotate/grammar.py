@@ -15,6 +15,7 @@ _WORDS_KEPT = 2**16
 HYPHENS = _words("- ‐ ‑ –")
 CONJUNCTIONS = _words("and or nor")
 NEGATORS = _words("no not without never")
+DENIALS = NEGATORS | _words("absent absence lack")
 COPULAS = _words("is are was were be been being has have had")
 # These may come and go between two wordings of one finding: "pain in his chest", "the chest was painful".
 LOOSE = COPULAS | _words("of in on the a an my his her their its very really so")
@@ -30,6 +31,9 @@ _LEADING = _words(
     affecting requiring resulting leading following suggesting versus vs whereas while whether if unless that those
     whose whom may can could might should must not no nor never either neither only less more all both other due"""
 )
+_STATING = _words("he she they patient pt has had have is was are were does did with some occasional trace positive")
+_HAPPENINGS = _words("a an developed died became showed shows suffered experienced required began started remained")
+_PARTICLES = _words("out off up down away")
 _VERBS = _words("suggest suggests include includes require requires remain remains appear appears seem seems arise x")
 # What follows a finding's name to make the name of something else: "pain clinic", "depression scale".
 INSTITUTIONS = _words(
@@ -63,8 +67,17 @@ def narrows(word: str) -> bool:
 @lru_cache(_WORDS_KEPT)
 def ends_phrase(word: str) -> bool:
     """Whether a word cannot be a noun that the word before it describes."""
-    is_listed = word in _LEADING or word in _VERBS or word in _kinds()
+    is_listed = word in _LEADING or word in _VERBS or word in _PARTICLES or word in _kinds()
     return is_listed or word[0].isdigit() or bool(_VERB_OR_ADVERB.search(word))
+
+
+def starts_statement(tokens: Sequence[str]) -> bool:
+    """Whether a comma or "and", with the token after it, begins a new statement: "no fever, mild cough", "and died"."""
+    if len(tokens) < 2 or tokens[0] not in (",", "and"):
+        return False
+    if tokens[1] in _STATING or (tokens[0] == "," and _kinds().get(tokens[1]) == "severity"):
+        return True
+    return tokens[0] == "and" and tokens[1] in _HAPPENINGS
 
 
 def leads_on(word: str) -> bool:
@@ -75,6 +88,11 @@ def leads_on(word: str) -> bool:
 def ends_idiom(words: Sequence[str]) -> bool:
     """Whether the last word only looks like a finding, as in "skin is warm and dry"."""
     return bool(_IDIOM.search(" ".join(words)))
+
+
+def is_order(word: str) -> bool:
+    """Whether a word tells someone to change something, as in "increase insulin"."""
+    return word in ("increase", "decrease", "reduce", "raise", "limit", "restrict", "stop")
 
 
 def is_adjective(word: str) -> bool:

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, product
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,6 +23,8 @@ from retriever.runtime.progress import progress
 _TRUNK_SHARE = 0.9
 _LEAST_IN_TRUNK = 100
 _ROWS_AT_ONCE = 20_000
+# Prose says "ocular involvement" where terms say "abnormality of the eye", so no synonym teaches these.
+_IN_PROSE, _IN_TERMS = "manifestation involvement alteration deficit dysfunction lesion", "abnormality disorder"
 _ENOUGH_TO_LEARN = 150_000  # Entries.
 
 # By catalog, since adding examples to an index leaves the catalog that it was built with as it is.
@@ -64,7 +66,9 @@ class Knowledge:
         for _, entry, plain, meanings in first:
             by_concept[entry.concept_id].add(meanings)
             words.update(plain if entry.is_term else ())
-        variation = Variation.learn(by_concept.values())
+        variation = Variation.learn(
+            by_concept.values(), product(reader.meanings(_IN_PROSE), reader.meanings(_IN_TERMS))
+        )
         table = TermTable(((row, meanings) for row, _, _, meanings in chain(first, entries)), variation)
         outside = index.entries(index.names[_outside_trunk(index.parents)].tolist()).values()
         return cls(reader, Speller(words), variation, [table], table.uses, {entry.concept_id for entry in outside})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from retriever.annotate.grammar import NEGATORS, ends_phrase, is_plural, is_skippable, narrows
+from retriever.annotate.grammar import COPULAS, NEGATORS, ends_phrase, is_plural, is_skippable, narrows
 from retriever.annotate.words import Meanings, Word
 
 _MOST_WORDS = 10
@@ -109,6 +109,8 @@ def _sharing_the_end(words: Sequence[Word], early: range, late: range) -> Iterat
 
 def _sharing_the_start(words: Sequence[Word], early: range, late: range) -> Iterator[Span]:
     """ "Dry eyes and mouth", or "pain in hands and feet"."""
+    if words[late[0]].folded in COPULAS:
+        return
     owns = [own for own in _beginnings(late) if is_closed(words, own[-1])]
     for cut in range(1, min(len(early), _MOST_IN_PART - 1)):
         if not words[early[-cut]].meanings:

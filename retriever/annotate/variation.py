@@ -28,8 +28,8 @@ class Variation:
     optional: Collection[str]
 
     @classmethod
-    def learn(cls, concepts: Iterable[Collection[Meanings]]) -> "Variation":
-        """Learn from the meanings of each concept's entries."""
+    def learn(cls, concepts: Iterable[Collection[Meanings]], given: Iterable[tuple[str, str]] = ()) -> "Variation":
+        """Learn from the meanings of each concept's entries. In each `given` pair, the first may replace the second."""
         swapped: Counter[tuple[str, str]] = Counter()
         omitted: Counter[str] = Counter()
         used: Counter[str] = Counter()
@@ -45,6 +45,8 @@ class Variation:
             omitted.update({meaning for rest, own in fillers.items() if rest in entries for meaning in own})
             used.update({meaning for own in fillers.values() for meaning in own})
         swaps: dict[str, set[str]] = defaultdict(set)
+        for one, other in given:
+            swaps[one].add(other)
         for (one, other), count in swapped.items():
             if count >= _LEAST_CONCEPTS:
                 share = count / (max(count, len(frames[one] & frames[other])) + _DOUBT)

@@ -51,9 +51,9 @@ def status_of(sentence: str, start: int, end: int) -> str:
     return next((status for status in STATUSES if status in found), "present")
 
 
-def scopes_in(tokens: list[str]) -> Iterator[Scope]:
-    """The scope of each cue among a text's tokens."""
-    found = _cues().find(tokens)
+def scopes_in(tokens: list[str], tables: tuple[str, ...] = ("cues",)) -> Iterator[Scope]:
+    """The scope of each cue among a text's tokens. What a later table says of an expression replaces an earlier's."""
+    found = _cues(tables).find(tokens)
     for start, end, cues in found:
         for status, looks, reach in (cue for cue in cues if cue.looks != "stop"):
             # The colon of "denies: fever" or "fever: denied" ends nothing.
@@ -70,6 +70,11 @@ def _stops(found: Found[Cue], status: str) -> bool:
 
 
 @cache
-def _cues() -> WordList[Cue]:
-    rows = ((row["cues"], Cue(row["status"], row["looks"], int(row["reach"] or 0))) for row in rows_of("cues"))
-    return WordList((text, cue) for texts, cue in rows for text in texts.split("|"))
+def _cues(tables: tuple[str, ...]) -> WordList[Cue]:
+    pairs: list[tuple[str, Cue]] = []
+    for table in tables:
+        rows = ((row["cues"], Cue(row["status"], row["looks"], int(row["reach"] or 0))) for row in rows_of(table))
+        own = [(text, cue) for texts, cue in rows for text in texts.split("|")]
+        replaced = {text for text, _ in own}
+        pairs = [*(pair for pair in pairs if pair[0] not in replaced), *own]
+    return WordList(pairs)
