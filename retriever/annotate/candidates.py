@@ -36,7 +36,8 @@ def passages_of(knowledge: Knowledge, text: str) -> Iterator[Passage]:
 
 def propose(knowledge: Knowledge, words: Sequence[Word]) -> list[Proposal]:
     """The spans of a sentence that have the meanings of some entry, or nearly."""
-    spans = (*runs(words, knowledge.reader.expressions(words), knowledge.uses), *coordinated(words, knowledge.uses))
+    ties = [knowledge.company.ties(word.meanings) for word in words]
+    spans = (*runs(words, ties, knowledge.reader.expressions(words)), *coordinated(words, ties))
     return [
         Proposal(span, words[span.places[0]].start, words[span.places[-1]].end, span.text(words), rows)
         for span in spans

@@ -123,6 +123,8 @@ class Judge:
         is_named = any(word.meanings <= term.meanings for term in (terms if wording.is_phrase else terms[:1]))
         # A lay word's number may matter: "visions", "cavities".
         is_same = is_same and not (len(word.folded) < len(wording.words[0]) and (wording.is_phrase or not is_named))
+        if grammar.only_modifies(word.folded) and not is_named:  # An example may be a slip: "week" for "weak".
+            return _DOUBTFUL
         if is_same and not wording.is_phrase:
             # An ontology may list a common verb as a synonym: "collecting ducts", "ordering tests".
             return _DOUBTFUL if word.folded.endswith("ing") and not closed and not is_named else _SAME_WORDS

@@ -80,6 +80,11 @@ def starts_statement(tokens: Sequence[str]) -> bool:
     return tokens[0] == "and" and tokens[1] in _HAPPENINGS
 
 
+def only_modifies(word: str) -> bool:
+    """Whether a word says when, where or how much, or is a filler."""
+    return _kinds().get(word, "outcome") != "outcome"
+
+
 def leads_on(word: str) -> bool:
     """Whether a word needs another after it, as "without" does."""
     return word in _LEADING

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from retriever.annotate.company import Company
 from retriever.annotate.spelling import Speller
 from retriever.annotate.terms import TermTable
 from retriever.annotate.variation import Variation
@@ -40,6 +41,7 @@ class Knowledge:
     reader: WordReader
     speller: Speller
     variation: Variation
+    company: Company
     tables: Sequence[TermTable]
     uses: Mapping[str, int]  # For each meaning that some entry has, how many have it.
     outside: Collection[str]  # The ids of the concepts that only describe or group findings.
@@ -52,10 +54,11 @@ class Knowledge:
             if index.changes is None:
                 return built
             if (added := _added.get(catalog := index.changes.catalog)) is None:
+                company = Company(built.variation.swaps, built.company)
                 entries = _read(catalog, len(index), built.reader)
-                table = TermTable(((row, meanings) for row, _, _, meanings in entries), built.variation)
+                table = TermTable(((row, meanings) for row, _, _, meanings in entries), built.variation, company)
                 uses = table.uses + built.tables[0].uses
-                added = _added[catalog] = replace(built, tables=[*built.tables, table], uses=uses)
+                added = _added[catalog] = replace(built, company=company, tables=[*built.tables, table], uses=uses)
             return added
 
     @classmethod
@@ -69,9 +72,12 @@ class Knowledge:
         variation = Variation.learn(
             by_concept.values(), product(reader.meanings(_IN_PROSE), reader.meanings(_IN_TERMS))
         )
-        table = TermTable(((row, meanings) for row, _, _, meanings in chain(first, entries)), variation)
+        company = Company(variation.swaps)
+        table = TermTable(((row, meanings) for row, _, _, meanings in chain(first, entries)), variation, company)
         outside = index.entries(index.names[_outside_trunk(index.parents)].tolist()).values()
-        return cls(reader, Speller(words), variation, [table], table.uses, {entry.concept_id for entry in outside})
+        return cls(
+            reader, Speller(words), variation, company, [table], table.uses, {entry.concept_id for entry in outside}
+        )
 
     def rows(self, span: Meanings, *, varied: bool = True) -> list[int]:
         """Some entries that have these meanings, or with `varied`, differ from them only as synonyms do."""
@@ -79,7 +85,7 @@ class Knowledge:
 
     def corrected(self, word: Word) -> Word:
         """A document's word as it is meant, if no entry has it and it is a slip for a word of a term."""
-        if word.meanings <= self.uses.keys() or not (right := self.speller.correct(word.folded)):
+        if not (right := self.speller.correct(word.folded)) or all(own in self.uses for own in word.meanings):
             return word
         return word._replace(folded=right, meanings=self.reader.meanings(right), is_misspelt=True)
 

@@ -1,8 +1,9 @@
 """List the runs of a sentence's words that might be mentions, with those that a coordination takes apart."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from retriever.annotate.company import ANY, Ties
 from retriever.annotate.grammar import COPULAS, NEGATORS, ends_phrase, is_plural, is_skippable, narrows
 from retriever.annotate.words import Meanings, Word
 
@@ -12,8 +13,6 @@ _MOST_IN_PART = 4  # The words on either side of a gap.
 _MOST_SKIPPED = 4  # The items of a list that lie in a gap.
 _MOST_IN_SKIPPED = 2  # The words of each.
 _NOTHING: Meanings = frozenset()
-
-Known = Mapping[str, int]  # By the meanings that the index has.
 
 
 class Span(NamedTuple):
@@ -39,85 +38,78 @@ def is_closed(words: Sequence[Word], last: int) -> bool:
     return bool(after.link) or not after.meanings or ends_phrase(after.folded)
 
 
-def runs(words: Sequence[Word], expressions: Iterable[tuple[range, Meanings]], known: Known) -> Iterator[Span]:
-    """Each run of words that starts and ends with a meaning, and has no word that the index does not know.
+def runs(words: Sequence[Word], ties: Sequence[Ties], expressions: Iterable[tuple[range, Meanings]]) -> Iterator[Span]:
+    """Each run of words that starts and ends with a meaning, and whose words some entry may have together.
 
     A run comes again without the words inside it that say how much, or deny it ("liver is not enlarged"), and again
     without an adjective inside it ("progressive central visual loss").
     """
     ending = {places[-1]: (places[0], meanings) for places, meanings in expressions}
     inside = {at for last, (first, _) in ending.items() for at in range(first, last + 1)}
-    strange = [not word.meanings <= known.keys() and at not in inside for at, word in enumerate(words)]
-    skippable = [bool(word.meanings) and is_skippable(word.folded) for word in words]
-    for first in (at for at, word in enumerate(words) if at in inside or (word.meanings and not strange[at])):
-        so_far, bare, joints, adjectives = [_NOTHING], _NOTHING, 0, list[int]()
+    ties = [ANY if at in inside else own for at, own in enumerate(ties)]
+    for first in (at for at, word in enumerate(words) if ties[at].own and (word.meanings or at in inside)):
+        so_far, bare, joints, anchor = [_NOTHING], _NOTHING, 0, ties[first]
         kept: list[int] = []
+        adjectives: list[int] = []
         for last in range(first, min(len(words), first + _MOST_WORDS)):
-            word = words[last]
+            word, fits, skipped = words[last], True, False
             if last > first:
                 joints += word.link == "joint" or word.joins
                 if word.link == "stop" or joints > _MOST_JOINTS:
                     break
-            if strange[last] and not skippable[last] and not narrows(word.folded):
-                break
+                fits, skipped = anchor.suit(ties[last]), bool(word.meanings) and is_skippable(word.folded)
+                if not (fits or skipped or narrows(word.folded)):
+                    break
             since, added = ending[last] if last in ending and ending[last][0] >= first else (last, word.meanings)
             so_far.append(so_far[since - first] | added)
-            if last == first or not skippable[last]:
-                bare |= word.meanings
-                kept.append(last)
-            if added:
+            if added and fits:
                 yield Span(range(first, last + 1), so_far[-1], joints > 0)
-            if added and not joints and kept[-1] == last:
-                if len(kept) <= last - first:
-                    yield Span(tuple(kept), bare)
-                for at in adjectives:
-                    if words[at + 1].meanings and (rest := bare - words[at].meanings) > words[first].meanings:
-                        yield Span([other for other in kept if other != at], rest, narrowed=True)
-                if last > first and narrows(word.folded):
-                    adjectives.append(last)
+            if skipped or joints:
+                continue
+            bare |= word.meanings
+            kept.append(last)
+            if added and fits and len(kept) <= last - first:
+                yield Span(tuple(kept), bare)
+            for at in adjectives if added and fits else ():
+                if words[at + 1].meanings and (rest := bare - words[at].meanings) > words[first].meanings:
+                    yield Span([other for other in kept if other != at], rest, narrowed=True)
+            if added and last > first and narrows(word.folded):
+                adjectives.append(last)
 
 
-def coordinated(words: Sequence[Word], known: Known) -> Iterator[Span]:
+def coordinated(words: Sequence[Word], ties: Sequence[Ties]) -> Iterator[Span]:
     """Each item of a list with the words that it may share: "long, narrow face", "pain in hands and feet"."""
     for items in _lists(words):
-        for at, early in enumerate(items):
+        for at, early in enumerate(items[:-1]):
             # A short item between a conjunction and a comma ends its list: "knees and hips, morning stiffness".
-            if (
-                at
-                and len(early) == 1
-                and words[early[0] - 1].joins
-                and early.stop < len(words)
-                and words[early.stop].link
-            ):
+            if at and len(early) == 1 and words[early[0] - 1].joins and words[early.stop].link:
                 continue
             for late in items[at + 1 : at + 2 + _MOST_SKIPPED]:
-                spans = (*_sharing_the_end(words, early, late), *_sharing_the_start(words, early, late))
-                yield from (span for span in spans if span.meanings <= known.keys())
+                yield from _sharing_the_end(words, ties, early, late)
+                yield from _sharing_the_start(words, ties, early, late)
                 if len(late) > _MOST_IN_SKIPPED:
                     break
 
 
-def _sharing_the_end(words: Sequence[Word], early: range, late: range) -> Iterator[Span]:
-    """ "Palmar and plantar pits", or "hypoplasia or absence of the radius"."""
+def _sharing_the_end(words: Sequence[Word], ties: Sequence[Ties], early: range, late: range) -> Iterator[Span]:
+    """As in "palmar and plantar pits", or "hypoplasia or absence of the radius"."""
     for cut in range(1, min(len(late), _MOST_IN_PART)):
         if not words[late[cut - 1]].meanings or words[late[cut - 1]].folded in NEGATORS:
             break
-        for own in _endings(early):
-            for shared in _beginnings(late[cut:]):
-                yield from _joined(words, own, shared, own)
+        for shared in _beginnings(words, ties, late[cut:], ties[early[-1]]):
+            for own in _endings(words, ties, early, ties[shared[-1]]):
+                yield _joined(words, own, shared, own)
 
 
-def _sharing_the_start(words: Sequence[Word], early: range, late: range) -> Iterator[Span]:
-    """ "Dry eyes and mouth", or "pain in hands and feet"."""
-    if words[late[0]].folded in COPULAS:
-        return
-    owns = [own for own in _beginnings(late) if is_closed(words, own[-1])]
+def _sharing_the_start(words: Sequence[Word], ties: Sequence[Ties], early: range, late: range) -> Iterator[Span]:
+    """As in "dry eyes and mouth", or "pain in hands and feet"."""
     for cut in range(1, min(len(early), _MOST_IN_PART - 1)):
-        if not words[early[-cut]].meanings:
+        if not words[early[-cut]].meanings or words[late[0]].folded in COPULAS:
             break
-        for shared in _endings(early[:-cut]):
-            for own in owns:
-                yield from _joined(words, shared, own, own)
+        for shared in _endings(words, ties, early[:-cut], ties[late[0]]):
+            for own in _beginnings(words, ties, late, ties[shared[0]]):
+                if is_closed(words, own[-1]):
+                    yield _joined(words, shared, own, own)
 
 
 def _lists(words: Sequence[Word]) -> Iterator[list[range]]:
@@ -134,14 +126,19 @@ def _lists(words: Sequence[Word]) -> Iterator[list[range]]:
     yield items + ([range(first, len(words))] if first < len(words) else [])
 
 
-def _beginnings(places: range) -> list[range]:
-    return [places[:size] for size in range(1, min(len(places), _MOST_IN_PART) + 1)]
+def _beginnings(words: Sequence[Word], ties: Sequence[Ties], item: range, other: Ties) -> Iterator[range]:
+    """An item's first words, up to each that has a meaning, as long as they suit the other word."""
+    for size, at in enumerate(item[:_MOST_IN_PART], 1):
+        if not other.suit(ties[at]):
+            break
+        if words[at].meanings:
+            yield item[:size]
 
 
-def _endings(places: range) -> list[range]:
-    return [places[-size:] for size in range(1, min(len(places), _MOST_IN_PART) + 1)]
+def _endings(words: Sequence[Word], ties: Sequence[Ties], item: range, other: Ties) -> Iterator[range]:
+    """The same, from the item's end."""
+    return (places[::-1] for places in _beginnings(words, ties, item[::-1], other))
 
 
-def _joined(words: Sequence[Word], left: range, right: range, own: range) -> Iterator[Span]:
-    if words[left[0]].meanings and words[right[-1]].meanings:
-        yield Span((*left, *right), _NOTHING.union(*(words[at].meanings for at in (*left, *right))), own=own)
+def _joined(words: Sequence[Word], left: range, right: range, own: range) -> Span:
+    return Span((*left, *right), _NOTHING.union(*(words[at].meanings for at in (*left, *right))), own=own)

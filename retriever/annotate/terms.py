@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from retriever.annotate.company import Company
 from retriever.annotate.variation import Variation
 from retriever.annotate.words import Meanings
 
@@ -10,18 +11,19 @@ from retriever.annotate.words import Meanings
 class TermTable:
     """Entries' rows by their sets of meanings. A set is kept as the sum of its meanings' hashes, which has no order.
 
-    >>> table = TermTable([(7, frozenset({"chest", "pain"}))], Variation({"ache": ["pain"]}, ()))
+    >>> table = TermTable([(7, frozenset({"chest", "pain"}))], Variation({"ache": ["pain"]}, ()), Company({}))
     >>> [table.rows(frozenset(text.split())) for text in ("pain chest", "chest ache", "chest", "back pain")]
     [[7], [7], [], []]
     """
 
-    def __init__(self, entries: Iterable[tuple[int, Meanings]], variation: Variation) -> None:
+    def __init__(self, entries: Iterable[tuple[int, Meanings]], variation: Variation, company: Company) -> None:
         self.uses: Counter[str] = Counter()  # How many entries have each meaning.
         self._whole: dict[int, int] = {}
         self._shortened: dict[int, int] = {}
         self._steps = {one: [hash(other) - hash(one) for other in own] for one, own in variation.swaps.items()}
         for row, entry in entries:
             self.uses.update(entry)
+            company.add(entry)
             self._whole.setdefault(key := sum(map(hash, entry)), row)
             for meaning in entry.intersection(variation.optional):
                 self._shortened.setdefault(key - hash(meaning), row)

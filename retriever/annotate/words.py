@@ -108,7 +108,10 @@ class WordReader:
                 asides.append((opened + 1, last := min(end, defined.brackets[opened])))
                 continue
             link = "" if glue == " " else _link(glue)
-            own = self._spelled(match[0], defined.long_forms) if defined.long_forms else self._token(match[0])
+            token = match[0]
+            # A short form has a capital letter.
+            is_plain = not defined.long_forms or token.islower()
+            own = self._token(token) if is_plain else self._spelled(token, defined.long_forms)
             for first, final, said, folded, inner_glue, inner_link, meanings, _ in own:
                 if inner_glue:
                     glue, link = inner_glue, inner_link
