@@ -35,18 +35,14 @@ class Annotator:
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        return Knowledge.of(self.engine.bundle.index)
-
-    @cached_property
-    def outside(self) -> frozenset[str]:
-        """The ids of the concepts that are not sought. A caller who names a subtree has chosen for themselves."""
-        return frozenset(() if "subtree" in dict(self.options.restriction) else self.knowledge.outside)
+        """What the index says about mentions. A caller who names a subtree has chosen for themselves what to seek."""
+        knowledge = Knowledge.of(self.engine.bundle.index)
+        return knowledge.with_outside() if "subtree" in dict(self.options.restriction) else knowledge
 
     def annotate(self, documents: Iterable[Document]) -> Iterator[Mentions]:
         """Each document's mentions, in order. Documents are taken a batch at a time."""
-        self.engine.normalize(
-            [], self.options, warn=False
-        )  # Bad options are refused even if no document has a mention.
+        # Bad options are refused at once, and even if no document has a mention.
+        self.engine.normalize([], self.options, warn=False)
         judge = Judge(self.knowledge, self.engine.bundle.index)
         for batch in _batches(documents):
             proposed = [list(self.proposals(document.text)) for document in batch]
@@ -78,7 +74,7 @@ class Annotator:
         found = []
         for proposal in proposals:
             result = results[proposal.query]
-            if result.concept_id and result.concept_id not in self.outside and result.decision != "no_match":
+            if result.concept_id and result.concept_id not in self.knowledge.outside and result.decision != "no_match":
                 chance = judge.chance(proposal, passage.words, result)
                 chance = self.habits.adjusted(proposal, chance) if self.habits and chance else chance
                 if chance >= WEAK:

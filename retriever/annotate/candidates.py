@@ -1,6 +1,7 @@
 """From documents to proposals: the few spans that are worth the ranker's time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from retriever.annotate.knowledge import Knowledge
@@ -37,13 +38,16 @@ def passages_of(knowledge: Knowledge, text: str) -> Iterator[Passage]:
 def propose(knowledge: Knowledge, words: Sequence[Word]) -> list[Proposal]:
     """The spans of a sentence that have the meanings of some entry, or nearly."""
     ties = [knowledge.company.ties(word.meanings) for word in words]
-    spans = (*runs(words, ties, knowledge.reader.expressions(words)), *coordinated(words, ties))
-    return [
-        Proposal(span, words[span.places[0]].start, words[span.places[-1]].end, span.text(words), rows)
-        for span in spans
-        if (rows := knowledge.rows(span.meanings, varied=len(span.places) > 1 and not (span.joined or span.narrowed)))
-        and not _repeats(span, words)
-    ]
+    proposals = []
+    for span in chain(runs(words, ties, knowledge.reader.expressions(words)), coordinated(words, ties)):
+        varied = len(span.places) > 1 and not (span.joined or span.narrowed)
+        rows: list[int] = []
+        for table in knowledge.tables:
+            rows += table.rows(span.meanings, varied)
+        if rows and not _repeats(span, words):
+            start, end = words[span.places[0]].start, words[span.places[-1]].end
+            proposals.append(Proposal(span, start, end, span.text(words), rows))
+    return proposals
 
 
 def _repeats(span: Span, words: Sequence[Word]) -> bool:

@@ -27,7 +27,9 @@ def evaluate_annotation(annotator: Annotator, documents: Sequence[Document]) -> 
 def sought_in(documents: Sequence[Document], annotator: Annotator) -> list[Document]:
     """The documents with their labels as ids, and without the mentions of concepts that the annotator does not seek."""
     ontology = annotator.engine.ontology
-    barred = annotator.outside | ({c.id for c in ontology} - permitted(ontology, annotator.options.restriction))
+    barred = annotator.knowledge.outside | (
+        {c.id for c in ontology} - permitted(ontology, annotator.options.restriction)
+    )
     resolved = with_concept_ids(documents, ontology)
     if left_out := sum(marked.label in barred for document in resolved for marked in document.marked):
         logger.info("Left out %s of concepts that are not sought.", counted(left_out, "marked mention"))

@@ -1,18 +1,17 @@
 """What an index itself says about mentions: the words of its entries, and which of its concepts are findings."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, product
 from weakref import WeakKeyDictionary
 
-import numpy as np
-from numpy.typing import NDArray
 
 from retriever.annotate.company import Company
 from retriever.annotate.spelling import Speller
 from retriever.annotate.terms import TermTable
+from retriever.annotate.trunk import outside_trunk
 from retriever.annotate.variation import Variation
 from retriever.annotate.words import Meanings, Word, WordReader
 from retriever.index.catalog import Catalog
@@ -21,8 +20,6 @@ from retriever.index.index import Index
 from retriever.language.context import split_context
 from retriever.runtime.progress import progress
 
-_TRUNK_SHARE = 0.9
-_LEAST_IN_TRUNK = 100
 _ROWS_AT_ONCE = 20_000
 # Prose says "ocular involvement" where terms say "abnormality of the eye", so no synonym teaches these.
 _IN_PROSE, _IN_TERMS = "manifestation involvement alteration deficit dysfunction lesion", "abnormality disorder"
@@ -43,8 +40,9 @@ class Knowledge:
     variation: Variation
     company: Company
     tables: Sequence[TermTable]
-    uses: Mapping[str, int]  # For each meaning that some entry has, how many have it.
-    outside: Collection[str]  # The ids of the concepts that only describe or group findings.
+    apart: TermTable  # The entries of the concepts that are `outside`.
+    uses: Counter[str]  # For each meaning that some entry has, how many have it.
+    outside: frozenset[str]  # The ids of the concepts that only describe or group findings.
 
     @classmethod
     def of(cls, index: Index) -> "Knowledge":
@@ -55,33 +53,32 @@ class Knowledge:
                 return built
             if (added := _added.get(catalog := index.changes.catalog)) is None:
                 company = Company(built.variation.swaps, built.company)
-                entries = _read(catalog, len(index), built.reader)
-                table = TermTable(((row, meanings) for row, _, _, meanings in entries), built.variation, company)
-                uses = table.uses + built.tables[0].uses
+                table = TermTable(built.variation, company)
+                for row, _, _, meanings in _read(catalog, len(index), built.reader):
+                    table.add(row, meanings)
+                uses = table.uses + built.uses
                 added = _added[catalog] = replace(built, company=company, tables=[*built.tables, table], uses=uses)
             return added
 
     @classmethod
     def _learn(cls, index: Index) -> "Knowledge":
-        reader = WordReader(index.glossary)
+        reader, outside = WordReader(index.glossary), outside_trunk(index.parents)
         entries = _read(index.catalog, len(index), reader)
-        first, by_concept, words = list(islice(entries, _ENOUGH_TO_LEARN)), defaultdict(set), set()
+        first, by_concept, words = list(islice(entries, _ENOUGH_TO_LEARN)), defaultdict(set), set[str]()
         for _, entry, plain, meanings in first:
             by_concept[entry.concept_id].add(meanings)
             words.update(plain if entry.is_term else ())
-        variation = Variation.learn(
-            by_concept.values(), product(reader.meanings(_IN_PROSE), reader.meanings(_IN_TERMS))
-        )
-        company = Company(variation.swaps)
-        table = TermTable(((row, meanings) for row, _, _, meanings in chain(first, entries)), variation, company)
-        outside = index.entries(index.names[_outside_trunk(index.parents)].tolist()).values()
-        return cls(
-            reader, Speller(words), variation, company, [table], table.uses, {entry.concept_id for entry in outside}
-        )
+        variation = Variation.learn(by_concept.values(), product(*map(reader.meanings, (_IN_PROSE, _IN_TERMS))))
+        company, is_outside = Company(variation.swaps), outside[index.traits.concepts].tolist()
+        table, apart = TermTable(variation, company), TermTable(variation, company)
+        for row, _, _, meanings in chain(first, entries):
+            (apart if is_outside[row] else table).add(row, meanings)
+        ids = frozenset(entry.concept_id for entry in index.entries(index.names[outside].tolist()).values())
+        return cls(reader, Speller(words), variation, company, [table], apart, table.uses + apart.uses, ids)
 
-    def rows(self, span: Meanings, *, varied: bool = True) -> list[int]:
-        """Some entries that have these meanings, or with `varied`, differ from them only as synonyms do."""
-        return [row for table in self.tables for row in table.rows(span, varied=varied)]
+    def with_outside(self) -> "Knowledge":
+        """The same, for a caller who seeks the concepts that are `outside` too."""
+        return replace(self, tables=[*self.tables, self.apart], outside=frozenset())
 
     def corrected(self, word: Word) -> Word:
         """A document's word as it is meant, if no entry has it and it is a slip for a word of a term."""
@@ -98,30 +95,3 @@ def _read(catalog: Catalog, rows: int, reader: WordReader) -> Iterator[tuple[int
                 plain = reader.plain_words(split_context(entry.text)[0])
                 yield row, entry, plain, reader.meanings_of(plain)
             advance(_ROWS_AT_ONCE)
-
-
-def _outside_trunk(parents: NDArray[np.int32]) -> NDArray[np.bool_]:
-    """Where one branch holds nearly all concepts, as HPO's "Phenotypic abnormality" does, those that are not below it.
-
-    The other branches of such an ontology hold what is said of its findings: severity, onset, inheritance, frequency.
-    """
-    inside, tops = np.ones(len(parents), dtype=bool), np.flatnonzero(parents[:, 0] < 0)
-    while len(parents) >= _LEAST_IN_TRUNK:
-        # Each concept's ancestor among the tops, by its first parents. The steps double, so a cycle cannot hold it up.
-        above = np.where(parents[:, 0] < 0, np.arange(len(parents)), parents[:, 0])
-        above[tops] = tops
-        for _ in range(8):
-            above = above[above]
-        sizes = np.bincount(above, minlength=len(parents))[tops]
-        if not len(tops) or sizes.max() < _TRUNK_SHARE * len(parents) or not inside[trunk := tops[sizes.argmax()]]:
-            break
-        inside, tops = _below(parents, trunk), np.flatnonzero((parents == trunk).any(axis=1))
-    return ~inside
-
-
-def _below(parents: NDArray[np.int32], top: int) -> NDArray[np.bool_]:
-    below = (parents == top).any(axis=1)
-    while (more := (below[parents] & (parents >= 0)).any(axis=1) & ~below).any():
-        below |= more
-    below[top] = False
-    return np.asarray(below)

@@ -125,7 +125,7 @@ class WordReader:
     def expressions(self, words: Sequence[Word]) -> Iterator[tuple[range, Meanings]]:
         """The runs of words that mean something together, as "thigh bone" does, or by their place, as in "type A"."""
         for places, found in self._thesaurus.spans([word.folded for word in words]):
-            if len(places) > 1 or not words[places[0]].meanings:
+            if len(places) > 1 or not words[places.start].meanings:
                 yield places, _roots(found)
 
     def _spelled(self, token: str, long_forms: Mapping[str, str]) -> Sequence[Word]:
