@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice, product
 from weakref import WeakKeyDictionary
 
-
 from retriever.annotate.company import Company
 from retriever.annotate.spelling import Speller
 from retriever.annotate.terms import TermTable
