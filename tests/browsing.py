@@ -12,6 +12,7 @@ from serving import Service
 
 from retriever.datasets.decision_log import DecisionLog
 from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 from retriever.service.app import make_app
 from retriever.service.server import listen
 from retriever.service.session import ReviewSession, SavedIndex
@@ -34,7 +35,7 @@ class ServiceInThread(Service):
 
     def __init__(self, index, port=0, token=None):
         self.log = DecisionLog(Path("log.sqlite").resolve(), create=True)
-        self.session = ReviewSession(Engine.load(Path(index)), SavedIndex(Path(index), "cpu"), self.log, 0.95)
+        self.session = ReviewSession(Engine.load(Path(index)), SavedIndex(Path(index), "cpu"), self.log, QueryOptions())
         bound = listen("127.0.0.1", port, token)
         self.port = bound.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"

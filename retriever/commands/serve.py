@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from retriever.commands import options
+from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
 
 
@@ -23,9 +24,17 @@ from retriever.errors import RetrieverError
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
 @click.option("--token", envvar="RETRIEVER_TOKEN", show_envvar=True, help="The bearer token that requests must carry.")
 @options.precision
+@options.fast
 @options.device
 def command(
-    index: Path | None, decisions: Path, host: str, port: int, token: str | None, precision: float, device: str
+    index: Path | None,
+    decisions: Path,
+    host: str,
+    port: int,
+    token: str | None,
+    precision: float,
+    fast: bool,
+    device: str,
 ) -> None:
     """Serve the HTTP API and the review page."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
@@ -37,4 +46,5 @@ def command(
         raise RetrieverError("An index can be rebuilt and decisions cannot, so keep --decisions outside its folder.")
     with listen(host, port, token) as socket:
         saved = SavedIndex(index, device) if index else None
-        serve(options.open_index(index, device), saved, decisions, socket, token, precision)
+        engine = options.open_index(index, device, fast=fast)
+        serve(engine, saved, decisions, socket, token, QueryOptions(precision=precision, fast=fast))

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from retriever.annotate.annotator import Annotator
 from retriever.annotate.mention import Mention
 from retriever.datasets.annotated import MAX_DOCUMENT_CHARACTERS
-from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
 from retriever.service.schemas import MOST_TEXTS, Name
 from retriever.service.session import ReviewSession
@@ -21,7 +20,6 @@ class AnnotateRequest(BaseModel):
 
     documents: Annotated[list[str | None], Field(max_length=MOST_TEXTS, fail_fast=True)]
     nested: bool = False
-    fast: bool = False
     precision: Annotated[float, Field(gt=0, lt=1)] | None = None
     restrict: dict[
         Literal["subtree", "class", "domain", "vocabulary"], Name | Annotated[list[Name], Field(min_length=1)]
@@ -43,8 +41,7 @@ def annotate_routes(session: ReviewSession) -> APIRouter:
         """Find the concepts that each document mentions."""
         if sum(len(text or "") for text in body.documents) > MAX_DOCUMENT_CHARACTERS:
             raise RetrieverError(f"The documents have over {MAX_DOCUMENT_CHARACTERS:,} characters. Send them in parts.")
-        precision = body.precision or session.precision
-        options = QueryOptions.of(precision=precision, **body.model_dump(include={"restrict", "fast"}))
+        options = session.options_with(precision=body.precision, restrict=body.restrict)
         found = Annotator(session.engine, options, nested=body.nested).annotate_texts(body.documents)
         return Response(AnnotateResponse(results=list(found)).model_dump_json(), media_type="application/json")
 

@@ -14,7 +14,6 @@ from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 
 from retriever.datasets.decision_log import Decision, DecisionConflict, LogFailure
-from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
 from retriever.service.annotate_routes import annotate_routes
 from retriever.service.choices import as_approved, decision_of
@@ -58,8 +57,7 @@ def make_app(session: ReviewSession, token: str | None) -> FastAPI:
     @app.post("/normalize", response_model=NormalizeResponse)
     async def normalize(body: NormalizeRequest) -> Response:
         """Find the concept that each text means."""
-        precision = body.precision or session.precision
-        options = QueryOptions.of(precision=precision, **body.model_dump(exclude={"texts", "context", "precision"}))
+        options = session.options_with(**body.model_dump(exclude={"texts", "context"}))
         contexts = [None] * len(body.texts) if body.context is None else body.context
         if len(contexts) != len(body.texts):
             raise RetrieverError("context needs an object, or null, for each text.")
@@ -75,7 +73,7 @@ def make_app(session: ReviewSession, token: str | None) -> FastAPI:
     async def index() -> dict[str, Any]:
         """Describe the index that is being served."""
         about = {"ontology": origin.name, "release": origin.release, "format": origin.format}
-        return about | {"concepts": len(session.ontology), "precision": session.precision}
+        return about | {"concepts": len(session.ontology), "precision": session.options.precision}
 
     @app.get("/concepts")
     def search(

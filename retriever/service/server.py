@@ -11,6 +11,7 @@ import uvicorn
 
 from retriever.datasets.decision_log import DecisionLog
 from retriever.engine.engine import Engine
+from retriever.engine.options import QueryOptions
 from retriever.errors import RetrieverError
 from retriever.service.app import make_app
 from retriever.service.session import ReviewSession, SavedIndex
@@ -44,13 +45,18 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 
 def serve(
-    engine: Engine, saved: SavedIndex | None, decisions: Path, bound: socket.socket, token: str | None, precision: float
+    engine: Engine,
+    saved: SavedIndex | None,
+    decisions: Path,
+    bound: socket.socket,
+    token: str | None,
+    options: QueryOptions,
 ) -> None:
     """Serve on a socket from `listen` until the process is stopped."""
     host, port = bound.getsockname()[:2]
     with (
         closing(DecisionLog(decisions, create=True)) as log,
-        closing(ReviewSession(engine, saved, log, precision)) as session,
+        closing(ReviewSession(engine, saved, log, options)) as session,
     ):
         # There is no access log, since a search's address holds its text.
         config = uvicorn.Config(make_app(session, token), log_level="warning", access_log=False, server_header=False)

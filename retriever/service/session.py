@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from retriever.datasets.decision_log import Decision, DecisionLog, Key
 from retriever.datasets.decisions import as_example, joined
@@ -49,8 +49,9 @@ class ReviewSession:
     overrules the index. Threads may share a session.
     """
 
-    def __init__(self, engine: Engine, saved: SavedIndex | None, log: DecisionLog, precision: float) -> None:
-        self.engine, self.ontology, self.log, self.precision = engine, engine.ontology, log, precision
+    def __init__(self, engine: Engine, saved: SavedIndex | None, log: DecisionLog, options: QueryOptions) -> None:
+        self.engine, self.ontology, self.log = engine, engine.ontology, log
+        self.options = options  # For the page, and for what a request leaves unsaid.
         self.saved = saved  # None for the built-in index, which is never changed.
         self._index_terms = engine.bundle.index.approved  # The log's approved terms go over these.
         self._lock, self._entries_read = threading.Lock(), 0
@@ -72,17 +73,21 @@ class ReviewSession:
         """Stop answering."""
         self._batcher.close()
 
+    def options_with(self, *, precision: float | None, **others: Any) -> QueryOptions:
+        """A request's options, with the service's own mode, and its precision unless the request has one."""
+        return QueryOptions.of(precision=precision or self.options.precision, fast=self.options.fast, **others)
+
     def normalize(self, texts: Sequence[Text], options: QueryOptions) -> Future[list[Result]]:
         """Queue texts for answering. A reviewer's decision on a text overrules the index."""
         return self._batcher.submit(texts, (options, True))
 
     def propose(self, texts: Sequence[Text], top_k: int = 1) -> list[Result]:
         """Wait for the index's own answers, which no decision overrules."""
-        return self._batcher.submit(texts, (QueryOptions(top_k, precision=self.precision), False)).result()
+        return self._batcher.submit(texts, (replace(self.options, top_k=top_k), False)).result()
 
     def propose_in_this_thread(self, texts: Sequence[Text]) -> list[Result]:
         """Answer texts as a batch of their own, so that the engine's warnings are about them and reach the caller."""
-        return _normalize(self.engine, texts, QueryOptions(precision=self.precision), warn=True)
+        return _normalize(self.engine, texts, self.options, warn=True)
 
     def calibrate(self, sample: Sequence[tuple[Decision, Example]]) -> None:
         """Calibrate the saved index on examples that these decisions gave, and answer from it from now on.
@@ -99,7 +104,7 @@ class ReviewSession:
             engine.calibrate(example for decision, example in sample if as_example(decision) not in learned)
 
         Engine.update(self.saved.path, self.saved.device, change)
-        engine = Engine.load(self.saved.path, self.saved.device)
+        engine = Engine.load(self.saved.path, self.saved.device, fast=self.options.fast)
         with self._lock:
             self.engine, self._pending_examples = engine, set(self._examples)
         self.basis = self._warmed_up_basis()
@@ -140,7 +145,7 @@ class ReviewSession:
     def _warmed_up_basis(self) -> str:
         """Answer a text, so that the first real query is as quick as any. Give what identifies the index's answers."""
         self.propose([Text("pain")])
-        return json.dumps([self.engine.bundle.fingerprint, self.precision])
+        return json.dumps([self.engine.bundle.fingerprint, self.options.precision, self.options.fast])
 
     def _under_any_code(self, key: Key) -> dict[str, Decision]:
         """Give the decisions on a text in its context, by source code."""

@@ -51,7 +51,7 @@ class ReviewItem:
 
 
 class _SavedProposals(BaseModel):
-    """The contents of proposals.json. `basis` identifies the index and the precision that gave the results."""
+    """The contents of proposals.json. `basis` identifies the index and the options that gave the results."""
 
     basis: str
     results: list[Result]

@@ -5,7 +5,7 @@ def test_documents_are_annotated_as_in_python(start, index):
         *((2, "Hair loss", "Alopecia", "present"), (16, "rash", "Rash", "absent"))
     ]
     assert none == []
-    restricted = {"documents": ["Hair loss and nausea."], "restrict": {"subtree": "Gut"}, "fast": True}
+    restricted = {"documents": ["Hair loss and nausea."], "restrict": {"subtree": "Gut"}}
     assert [m["text"] for m in service.call("/annotate", restricted)["results"][0]] == ["nausea"]
 
 

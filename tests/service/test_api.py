@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from retriever import Normalizer
 from retriever.service.batching import Batcher
 
 TOKEN = "0123456789abcdef"
@@ -38,6 +39,12 @@ def test_32_clients_get_the_command_lines_answers(serve, run, meddra_index):
     assert (service.call("/health"), "/normalize" in service.call("/openapi.json")["paths"]) == ({"status": "ok"}, True)
     service.kill()
     assert "OBB" not in service.said
+
+
+def test_a_fast_service_answers_as_fast_mode_does(serve, meddra_index):
+    normalizer, text = Normalizer.load(meddra_index), "my head is in pain"
+    default, fast = (normalizer.normalize([text], fast=mode)[0].score for mode in (False, True))
+    assert serve("--fast").answer(text)["score"] == fast != default
 
 
 def test_bad_requests_get_their_cause_and_other_origins_nothing(start):
