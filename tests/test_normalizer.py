@@ -162,7 +162,7 @@ def test_text_that_the_model_cannot_read_is_flagged(bert, caplog):
 
 
 def test_the_docstrings_examples_run(bert, monkeypatch):
-    monkeypatch.setattr(building, "find_encoder", lambda *_: find_encoder(bert))
+    monkeypatch.setattr(building, "find_quickest_encoder", lambda *_: find_encoder(bert))
     failed, attempted = doctest.testmod(sys.modules[Normalizer.__module__])
     assert attempted
     assert not failed

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+from retriever.language.reading import OUTCOMES
 from retriever.language.wordlists import rows_of
 
 
@@ -82,7 +83,7 @@ def starts_statement(tokens: Sequence[str]) -> bool:
 
 def only_modifies(word: str) -> bool:
     """Whether a word says when, where or how much, or is a filler."""
-    return _kinds().get(word, "outcome") != "outcome"
+    return _kinds().get(word) not in (None, *OUTCOMES)
 
 
 def leads_on(word: str) -> bool:

@@ -67,7 +67,9 @@ class Knowledge:
         for _, entry, plain, meanings in first:
             by_concept[entry.concept_id].add(meanings)
             words.update(plain if entry.is_term else ())
-        variation = Variation.learn(by_concept.values(), product(*map(reader.meanings, (_IN_PROSE, _IN_TERMS))))
+        variation = Variation.learn(
+            by_concept.values(), product(reader.meanings(_IN_PROSE), reader.meanings(_IN_TERMS))
+        )
         company, is_outside = Company(variation.swaps), outside[index.traits.concepts].tolist()
         table, apart = TermTable(variation, company), TermTable(variation, company)
         for row, _, _, meanings in chain(first, entries):

@@ -85,10 +85,11 @@ def index_list(engine: Engine) -> tuple[tuple[str, ...], list[Row]]:
         concepts = [(index.catalog.concept(concept_id), code) for concept_id, code in term.concepts.items()]
         text, context = split_context(term.text)
         coding = join_concepts([concept_columns(concept, concept.llt(code)) for concept, code in concepts])
-        shown = {
+        shown: dict[str, str] = {
             name: coding[name] for name in ("concept_id", "concept_name", "llt_code", "llt_name") if name in coding
         }
-        cells.append({"text": text, **shown, **{f"{APPROVED_CONTEXT}{at}": v for at, v in enumerate(context, 1)}})
+        numbered = {f"{APPROVED_CONTEXT}{at}": value for at, value in enumerate(context, 1)}
+        cells.append({"text": text} | shown | numbered)
     header = tuple(dict.fromkeys(["text", "concept_id", "concept_name", *(name for row in cells for name in row)]))
     return header, [Row(line, tuple(row.get(name, "") for name in header)) for line, row in enumerate(cells, 2)]
 

@@ -29,7 +29,7 @@ def peak_of(work):
 def test_a_run_holds_only_a_part_of_its_input(run, index, monkeypatch, header, line, output):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 10)
     monkeypatch.setattr(limits, "MAX_ROW_CHARACTERS", 100_000)  # So much is held to tell the layout by.
-    monkeypatch.setattr(Engine, "normalize", lambda self, texts, _: [Result(text=text) for text in texts])
+    monkeypatch.setattr(Engine, "normalize", lambda self, texts, *_: [Result(text=text) for text in texts])
 
     def peak(rows):
         Path("in").write_text(header + "".join(line.format(n, f"é{n}" + "a" * 20_000) for n in range(rows)), "utf-8")

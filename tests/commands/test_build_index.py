@@ -20,7 +20,7 @@ def test_examples_keep_their_raw_text_label_and_document(run, terms, bert):
     assert first == ("Weak  KNEES", "A7", "007", "007")
 
     info = json.loads(run("info", "--index", "i", "--json").stdout)
-    assert info["entries"] == {"name": 7, "synonym": 10, "example": 2}
+    assert info["entries"] == {"name": 7, "synonym": 10, "example": 2, "lexicon": 0}
     assert [(file["file"], file["rows"]) for file in info["examples"]] == [("a.csv", 3), ("b.jsonl", 1)]
     assert (info["encoder"]["backend"], info["search"]) == ("onnx", {"kind": "exact"})
     assert "their text is in the index" in run("info", "i").stdout

@@ -95,7 +95,7 @@ def test_the_built_in_index_is_built_once_and_again_if_damaged(run, tmp_path, be
     hpo.write_text("[Term]\nid: HP:1\nname: Alopecia\n")
     monkeypatch.setattr(builtin, "hpo_path", lambda: hpo)
     monkeypatch.setattr("retriever.ontology.readers.detection.hpo_path", lambda: hpo)
-    monkeypatch.setattr("retriever.engine.building.find_encoder", lambda *_: find_encoder(index))
+    monkeypatch.setattr("retriever.engine.building.find_quickest_encoder", lambda *_: find_encoder(index))
     first, second = run("normalize", "hair"), run("normalize", "hair")
     assert ("Building" in first.stderr, second.stderr, tsv(second)[0]["concept_id"]) == (True, "", "HP:1")
     assert "Building" not in run("normalize", "hair", "--device", "abacus", status=2).stderr
