@@ -92,7 +92,7 @@ class Judge:
             return 0.0
         own = [part for at in span.places for part in words[at].folded.split()]
         closed, varied = is_closed(words, span.places[-1]), span.meanings != wording.meanings
-        if (span.joined and not _is_list(wording)) or (own[0] in grammar.NEGATORS and not closed):
+        if (span.joined and not (closed and _is_list(wording, own))) or (own[0] in grammar.NEGATORS and not closed):
             return _DOUBTFUL  # "No speech delay" does not say "no speech".
         if len(own) == 1:
             return self._of_one_word(words, span.places[0], wording, terms, confidence)
@@ -160,5 +160,7 @@ def _is_part_of_something_else(proposal: Proposal, words: Sequence[Word], chance
     return proposal.end - proposal.start <= 2 and before in ("the", "on", "in", "at")
 
 
-def _is_list(wording: Wording) -> bool:
-    return not grammar.CONJUNCTIONS.isdisjoint(wording.words) or any(mark in wording.text for mark in ",/&+")
+def _is_list(wording: Wording, said: Sequence[str]) -> bool:
+    """Whether a wording lists things as the span's words do. The comma of "Rhabdomyolysis, acute" is no "and"."""
+    marks = ",/&+" if grammar.CONJUNCTIONS.isdisjoint(said) else "/&+"
+    return not grammar.CONJUNCTIONS.isdisjoint(wording.words) or any(mark in wording.text for mark in marks)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields
 
 from retriever.engine.result import Result
+from retriever.engine.stages.decide import with_flags
+from retriever.ranking.flags import status_flag
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,7 +30,8 @@ _FIELDS = [field.name for field in fields(Result)]
 
 
 def mention_of(result: Result, document: str, start: int, end: int, status: str) -> Mention:
-    """A result at a place in a document."""
+    """A result at a place in a document. Any status but "present" is a flag too, as it is for a short text."""
+    result = result if status == "present" else with_flags(result, status_flag(status))
     values = {name: getattr(result, name) for name in _FIELDS}
     values |= {"text": document[start:end], "details": dict(result.details)}
     return Mention(**values, start=start, end=end, status=status)

@@ -24,6 +24,7 @@ FINDINGS = {
     "low": "Low-set ears",
     "colitis": "Colitis",
     "uc": "Ulcerative colitis",
+    "acute": "Colitis, acute",
     "wilson": "Wilson disease",
     "liver": "Enlarged liver",
     "speech": "Absent speech",

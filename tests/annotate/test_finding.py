@@ -26,6 +26,7 @@ def concepts(normalizer, text, **options):
         ("Nausea and vomiting.", "nausea vomiting"),
         ("The liver was mildly enlarged.", "liver"),
         ("Ulcerative colitis.", "uc"),
+        ("Colitis and acute chest pain.", "colitis chest"),
         ("A cafe au lait spot.", "cafe"),
         ("Seen in the pain clinic.", ""),
         ("She had ALL.", "all"),
@@ -59,6 +60,15 @@ def test_the_concepts_of_a_text(findings, text, expected, fast):
 )
 def test_the_statuses_in_a_text(findings, text, expected):
     assert [mention.status for mention in findings.annotate(text)[0]] == expected.split()
+
+
+def test_only_a_present_finding_is_auto(findings):
+    [found] = findings.annotate("Cough, but no fever. Possible asthma.")
+    assert [(m.decision, m.flags) for m in found] == [
+        ("auto", ()),
+        ("review", ("negation",)),
+        ("review", ("uncertain",)),
+    ]
 
 
 def test_nested_mentions_come_on_request(findings):
