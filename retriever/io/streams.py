@@ -21,6 +21,11 @@ _NOT_TEXT = {
     ZIP: "a zip archive or a workbook, not text. Unpack it, or save it as text",
     b"%PDF-": "a PDF document. Export the table as CSV or .xlsx",
     PARQUET: "a Parquet file, not text",
+    **dict.fromkeys(
+        (b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd", b"Rar!\x1a", *(b"BZh%d1AY&SY" % n for n in range(1, 10))),
+        "compressed with xz, 7-Zip, Zstandard, RAR or bzip2. Unpack it, or use gzip or zip",
+    ),
+    b"version https://git-lfs.": "a Git LFS pointer in place of the file. Fetch that with `git lfs pull`",
 }
 # In order of preference.
 _ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}

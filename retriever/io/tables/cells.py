@@ -11,6 +11,8 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 SPREADSHEET_ERRORS = frozenset(
     ("#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 )
+# What a spreadsheet leaves of a long code, such as one of SNOMED CT.
+ROUNDED_CODE = re.compile(r"[1-9]([.,]\d+)?E\+\d\d")
 _NUMBER = r"[+-]([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?"
 _SIGNS = r"[+-][-+/ ]*"
 

@@ -6,7 +6,7 @@ from itertools import dropwhile, islice, takewhile
 
 from retriever.errors import RetrieverError
 from retriever.io.rereadable import LineTally, Rereadable
-from retriever.io.tables.cells import SPREADSHEET_ERRORS
+from retriever.io.tables.cells import ROUNDED_CODE, SPREADSHEET_ERRORS
 from retriever.io.tables.headers import accepted_keys, header_key, locate, missing_error, own_name
 from retriever.io.tables.model import Column, Row, Stream
 
@@ -213,21 +213,25 @@ def list_table(rows: Rereadable[Row], column: Column, *, tabular: bool) -> Strea
 
 
 def _fit_rows(source: Rereadable[Row], rows: Iterator[Row], width: int, wanted: Collection[int]) -> Iterator[Row]:
-    """Give each row exactly `width` cells, and warn of a spreadsheet's error values at the `wanted` positions.
+    """Give each row exactly `width` cells, and warn of what a spreadsheet spoiled at the `wanted` positions.
 
     Blank rows are skipped, except in one column, where they are empty texts.
     """
-    skipped, errors = LineTally(), LineTally()
+    skipped, errors, rounded = LineTally(), LineTally(), LineTally()
     for row in _without_blank_end(rows, width):
         if width > 1 and not any(map(str.strip, row.cells)):
             skipped.add(row.line)
         else:
             fitted = row if len(row.cells) == width else row.resized(width)
-            if not SPREADSHEET_ERRORS.isdisjoint(map(fitted.cells.__getitem__, wanted)):
+            cells = [fitted.cells[at] for at in wanted]
+            if not SPREADSHEET_ERRORS.isdisjoint(cells):
                 errors.add(row.line)
+            if any(map(ROUNDED_CODE.fullmatch, cells)):
+                rounded.add(row.line)
             yield fitted
     source.report("skipped %s left blank", skipped)
     source.report("a spreadsheet's error value, such as #N/A, has taken the place of a text or a code in %s", errors)
+    source.report("a code seems rounded to a number such as 9E+17 in %s. Enter such codes again, as text", rounded)
 
 
 def _without_blank_end(rows: Iterator[Row], width: int) -> Iterator[Row]:

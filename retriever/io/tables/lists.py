@@ -8,8 +8,9 @@ from contextlib import suppress
 from retriever.io.tables.cells import SPREADSHEET_ERRORS
 from retriever.io.tables.model import Table
 
-# A list of quoted texts, as pandas and JSON write one into a cell.
-_WRITTEN_LIST = re.compile(r"""\[(?:\s*(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*(?:,|(?=\])))*+\]""")
+# A list as pandas, numpy (without commas) and JSON write one into a cell: of quoted texts, numbers and gaps.
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d++(?:\.\d++)?|nan|None|null""")
+_WRITTEN_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern})(?:\s*+,\s*+|\s++|(?=\])))*+\]")
 
 
 def list_items(cell: str, separator: str = "|") -> list[str]:
@@ -30,7 +31,14 @@ def seems_joined_by_semicolons(table: Table, role: str) -> bool:
 
 def _split(cell: str, separator: str) -> list[str]:
     if _WRITTEN_LIST.fullmatch(cell):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(SyntaxError, ValueError):
-                return list(parse(cell))
+        with suppress(SyntaxError, ValueError):
+            return list(map(_unquoted, _ITEM.findall(cell)))
     return [item for line in cell.splitlines() for item in line.split(separator)]
+
+
+def _unquoted(item: str) -> str:
+    if item[0] not in "'\"":
+        return item if item[0].isdecimal() else ""
+    with suppress(ValueError):
+        return str(json.loads(item))
+    return str(ast.literal_eval(item))

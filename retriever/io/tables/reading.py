@@ -21,6 +21,8 @@ from retriever.io.tables.xpt_reader import XPT, read_xpt
 BINARY = (ZIP, OLD_OFFICE, PARQUET, *XPT, *STATISTICS)  # How the formats start that can only be read whole.
 _DETECT = TableOptions()
 _SIGNATURE_BYTES = 32
+# Web applications offer HTML, a part of a page or a page as MIME, under the name .xls.
+_MARKUP = re.compile(r"(?i)\s*(<\?xml|<!doctype|<html|<table|<(head|body|meta|style|div)[\s>]|mime-version:|\{\\rtf)")
 
 
 def read_table(source: str | Path | Source, columns: Sequence[Column], options: TableOptions = _DETECT) -> Table:
@@ -85,7 +87,7 @@ def open_text(blocks: Rereadable[bytes], suffix: str, columns: Sequence[Column],
         if is_jsonl(suffix, start):
             return read_jsonl(lines, columns)
         # Left to itself, each line of these would be taken for a text.
-        markup = re.match(r"\s*(<\?xml|<!doctype|<html|<table|\{\\rtf)", start, re.IGNORECASE)
+        markup = _MARKUP.match(start)
         if markup or suffix == ".json":
             kind = "XML, HTML or RTF" if markup else "a JSON document"
             raise RetrieverError(f"{lines.name} is {kind}, not a table. Save it as CSV, .xlsx or JSON Lines.")

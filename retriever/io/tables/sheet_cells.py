@@ -23,6 +23,8 @@ def cell_text(value: object, number_format: str = "") -> str:
     if isinstance(value, int | float):
         if math.isnan(value):
             return ""
+        if isinstance(value, float) and abs(value) > 2**53:  # Its last digits are lost, so do not make any up.
+            return f"{value:.15G}"
         # Spreadsheets show 15 digits; the rest is binary noise.
         return _as_code(value, number_format) or (str(int(value)) if value % 1 == 0 else f"{value:.15g}")
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():

@@ -1,7 +1,9 @@
 """Files as other programs save them. saved/make.py says how those in that folder were made."""
 
+import bz2
 import gzip
 import io
+import lzma
 import zipfile
 from pathlib import Path
 
@@ -88,3 +90,52 @@ def test_a_broken_workbook_names_the_cause(read, data, message):
 def test_an_error_value_in_a_text_file_stays_text_and_is_reported(texts, caplog):
     assert texts("text,note\n#NAME?,\nrash,#N/A\n") == ["#NAME?", "rash"]
     assert "place of a text or a code in 1 row (line 2)" in caplog.text
+
+
+def ods_of(*cells):
+    """The saved workbook with these cells, each as its attributes and its content, below its texts."""
+    rows = "".join(
+        f"<table:table-row><table:table-cell/><table:table-cell/><table:table-cell {attributes}>{content}"
+        "</table:table-cell></table:table-row>"
+        for attributes, content in cells
+    )
+    content = zipfile.ZipFile(SAVED / "cases.ods").read("content.xml")
+    end = content[content.index(b"</table:table-row>", content.rindex(b">same<")) :]
+    return ods_with("content.xml", end, end.replace(b"</table:table-row>", b"</table:table-row>" + rows.encode(), 1))
+
+
+def test_cells_of_ods_as_other_programs_write_them(texts, caplog):
+    link = '<text:p>see <text:span><text:a xlink:href="http://a.test/1">http://a.test/1</text:a></text:span></text:p>'
+    data = ods_of(
+        ('office:value-type="string"', link),
+        ("", "<text:p>no type</text:p>"),
+        ('table:formula="of:=NA()" office:value-type="float" office:value="0"', "<text:p>#N/A</text:p>"),
+        ('office:value-type="float" office:value="9.00000000000207E+017"', "<text:p>9E+17</text:p>"),
+    )
+    assert texts(data)[len(SHOWN) :] == ["see http://a.test/1", "no type", "9.00000000000207E+17"]
+    assert "error cells, such as #N/A, in 3 rows" in caplog.text
+    assert "seems rounded" in caplog.text
+    with pytest.raises(RetrieverError, match="the formula has no saved result"):
+        texts(ods_of(('table:formula="of:=1+1"', "")))
+
+
+def test_a_code_that_a_spreadsheet_rounded_is_reported(texts, caplog):
+    assert texts("text;term;note\na;9,00E+17;\nb;1;1.2E+11\n") == ["a", "b"]
+    assert "rounded to a number such as 9E+17 in 1 row (line 2)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('<meta charset="utf-8">\n<table><tr><td>rash', "HTML"),
+        ("<div>\n<table><tr><td>rash", "HTML"),
+        ("MIME-Version: 1.0\nX-Document-Type: Workbook\n", "HTML"),
+        (bz2.compress(b"text\nrash\n"), "bzip2"),
+        (lzma.compress(b"text\nrash\n"), "xz"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n", "Git LFS"),
+    ],
+    ids=range(6),
+)
+def test_what_only_has_the_name_of_a_table_is_named(read, content, cause):
+    with pytest.raises(RetrieverError, match=cause):
+        read(content, "cases.xls")
