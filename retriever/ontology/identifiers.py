@@ -1,6 +1,7 @@
 """Recognise an id however it is written: as a CURIE (EFO:0001645), as an IRI, or by its local name (EFO_0001645)."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
@@ -110,12 +111,17 @@ class IdFinder:
 
     def find(self, spelling: str) -> list[str]:
         """List the ids that `spelling` may stand for. There are several if it is a local name that they share."""
+        # A Japanese or Chinese keyboard types digits and colons in full width.
+        spelling = unicodedata.normalize("NFKC", typed := spelling)
+        if spelling != typed and spelling in self._bare:
+            return [spelling]
         # pandas writes a column of whole numbers so if it has gaps. Among codes such as ICD-9's, 250.0 is not 250.
         if whole := re.fullmatch(r"(\d+)[.,]0", spelling):
             return [whole[1]] if whole[1] in self._bare and not self._has_decimals else []
         if spelling.isdecimal() and f"{spelling}.0" in self._bare and not self._has_decimals:
             return [f"{spelling}.0"]
-        if found := self._ids.get(self._key(spelling)):
+        # The second is for efo:0001645, where the file declares efo for ids such as efo:EFO_0001645.
+        if found := self._ids.get(self._key(typed)) or self._ids.get(split_id(spelling)):
             return found
         # SSSOM writes an IRI with the ontology's name as its prefix.
         vocabulary, local = self._key(spelling)

@@ -89,3 +89,11 @@ def test_the_files_name_is_a_prefix_only_for_ids_that_have_none(tmp_path, caplog
     ontology = Ontology.load(tmp_path / "hp.csv")
     assert (found(ontology, "hp:a7"), ontology["MP:0000001"].parents) == ("http://x.test/a7", ("HP:0000001",))
     assert "1 dangling parent, kept to group concepts (HP:0000001)" in caplog.text
+
+
+def test_a_declared_prefix_with_the_bare_number_and_ids_in_full_width(tmp_path):
+    (tmp_path / "efo.obo").write_text(EFO)
+    labels = Labels(Ontology.load(tmp_path / "efo.obo"))
+    for label in ("efo:0000001", "EFO\uff1a0000001"):
+        assert labels.resolve(label).concept_id == "efo:EFO_0000001"
+    assert Labels(Ontology([Concept("12", "Rash")])).resolve("\uff11\uff12").concept_id == "12"

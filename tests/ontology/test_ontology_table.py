@@ -110,3 +110,14 @@ def test_arguments_as_python_callers_give_them(tmp_path):
         Ontology.load({"007": "Rash"})
     with pytest.raises(RetrieverError, match="not of tuple"):
         Ontology([("007", "Rash")])
+
+
+@pytest.mark.parametrize("parents", ["[1, 2]", "[1 2]", "[1.0, nan, 2.0]", "['1'\n '2']", '[""1"", null, ""2""]'])
+def test_lists_as_pandas_and_numpy_write_them(tmp_path, parents):
+    assert load(tmp_path, f'id,name,parents\n1,A,[]\n2,B,\n3,C,"{parents}"\n')["3"].parents == ("1", "2")
+
+
+def test_an_unclear_mark_of_obsolescence_is_reported(tmp_path, caplog):
+    ontology = load(tmp_path, "id,name,obsolete\n1,A,FALSE\n2,B,x\n3,C,t\n4,D,WAHR\n")
+    assert list(ontology.obsolete) == ["2", "3"]
+    assert "neither true nor false on line 5" in caplog.text

@@ -19,6 +19,9 @@ from retriever.runtime.messages import counted, listed, on_lines
 
 logger = logging.getLogger(__name__)
 
+_YES = ("true", "t", "yes", "y", "1", "1.0", "x", "obsolete")
+_NO = ("false", "f", "no", "n", "0", "0.0", "")
+
 
 def _columns(options: ReaderOptions) -> list[Column]:
     def chosen(role: str, aliases: tuple[str, ...], option: str, *fallbacks: str) -> Column:
@@ -57,7 +60,7 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
         if not concept_id or not names:
             left_out += [row.line for row in rows]
             continue
-        if all(table.cell(row, "obsolete").strip().lower() in ("true", "yes", "y", "1", "1.0") for row in rows):
+        if all(_cell(table, row, "obsolete").lower() in _YES for row in rows):
             successors, alt_ids = (_items(table, rows, role, separator) for role in ("replaced_by", "alt_ids"))
             obsolete.append(Obsolete(concept_id, names[0], successors, alt_ids=alt_ids))
             continue
@@ -77,6 +80,9 @@ def read_ontology_table(source: Source, name: str, options: ReaderOptions) -> Pa
     if left_out:
         how_many, where = counted(len(left_out), "row"), on_lines(sorted(left_out))
         logger.warning("%s: left out %s with no id or no name (%s).", table.name, how_many, where)
+    if unclear := [row.line for row in table.rows if _cell(table, row, "obsolete").lower() not in (*_YES, *_NO)]:
+        message = "%s: 'obsolete' is neither true nor false on %s, so those terms can still be answers."
+        logger.warning(message, table.name, on_lines(unclear))
     if obsolete:
         logger.info("%s marks %s as obsolete.", table.name, counted(len(obsolete), "term"))
     if renamed:
