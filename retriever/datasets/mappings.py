@@ -18,8 +18,9 @@ from retriever.language.folding import fold
 
 _COLUMNS = (
     Column("text", ("sourceName", "subject_label"), required=False),
-    Column("concept", ("conceptId", "object_id")),
+    Column("concept", ("conceptId", "object_id"), fallbacks=("targetConceptId",)),
 )
+_USAGI_TARGETS = {"conceptid", "targetconceptid"}  # In a save file, and in an export for review.
 _USAGI_STATUSES = ("APPROVED", "UNCHECKED", "FLAGGED", "IGNORED", "INVALID_TARGET", "AUTO_MAPPED", "AUTO_MAPPED_TO_1")
 _SAME = ("skos:exactmatch", "owl:equivalentclass", "owl:sameas")
 _COVERING = ("skos:closematch", "skos:broadmatch", "rdfs:subclassof")
@@ -74,7 +75,7 @@ def read_mappings(source: str | Path | Member, options: TableOptions = TableOpti
 def is_mapping_table(header: Sequence[str]) -> bool:
     """Tell whether a header is that of a Usagi save file or an SSSOM file."""
     keys = set(map(header_key, header))
-    return keys >= {"mappingstatus", "conceptid"} or keys >= {"predicateid", "objectid"}
+    return ("mappingstatus" in keys and bool(keys & _USAGI_TARGETS)) or keys >= {"predicateid", "objectid"}
 
 
 def mappings_of(table: Table) -> list[ApprovedMapping]:
@@ -116,7 +117,7 @@ def approved_only(table: Table) -> Table:
     unusable = [mapping.row.line for mapping in mappings if mapping.values or not mapping.concepts]
     report(table.name, "left out %s unmappable or with a 'Maps to value'", unusable)
     rows = [mapping for mapping in mappings if mapping.concepts and not mapping.values]
-    if header_key(table.header[label]) not in ("conceptid", "objectid"):  # The user chose a column such as the names.
+    if header_key(table.header[label]) not in (*_USAGI_TARGETS, "objectid"):  # The user chose a column of names.
         return replace(table, rows=[mapping.row for mapping in rows])
     cells = ((m.row.line, (*m.row.cells[:label], "|".join(m.concepts), *m.row.cells[label + 1 :])) for m in rows)
     return replace(table, rows=[Row(*row) for row in cells])
@@ -142,7 +143,8 @@ def _usagi_link(row: Row, text: str, cell: Cells, further: Sequence[str]) -> _Li
     kinds = {"": "same", "MAPS_TO": "same", "EVENT": "same", "MAPS_TO_VALUE": "value", "VALUE": "value"}
     if cell("mappingStatus").upper() != "APPROVED" or not (kind := kinds.get(cell("mappingType").upper())):
         return None
-    ids, added = _ids(cell("conceptId")), {name.partition(":")[2]: cell(name) for name in further}
+    ids = _ids(cell("conceptId") or cell("targetConceptId"))
+    added = {name.partition(":")[2]: cell(name) for name in further}
     return _Link(
         kind, ApprovedMapping(text, cell("sourceCode"), ids, (), cell("statusSetBy"), cell("comment"), row, added)
     )

@@ -35,18 +35,18 @@ def pubtator_documents(text: Text) -> list[Document]:
     marked: dict[str, list[Marked]] = defaultdict(list)
     for _, (document, start, end, mention, _, ids, *_) in mentions:
         marked[document] += [Marked(int(start), int(end), mention, code) for code in _concepts(ids).split("|") if code]
-    # An article that stands twice in the file has the same passages twice.
-    return [Document(name, "\n".join(dict.fromkeys(own)), marked[name]) for name, own in passages.items()]
+    return [Document(name, "\n".join(own), marked[name]) for name, own in passages.items()]
 
 
 def _read(text: Text) -> tuple[dict[str, list[str]], list[tuple[int, list[str]]]]:
     """Each article's passages, and each mention's line number and cells."""
-    passages: dict[str, list[str]] = defaultdict(list)
+    # By their whole lines, since an article that stands twice in the file has the same passages twice.
+    passages: dict[str, dict[str, str]] = defaultdict(dict)
     mentions, relations = [], []
     for number, line in enumerate(text.content.split("\n"), 1):
         cells = [cell.strip() for cell in line.split("\t")]
         if passage := _PASSAGE.match(line.lstrip()):
-            passages[passage[1]].append(passage[2])
+            passages[passage[1]][passage[0]] = passage[2]
         elif len(cells) >= 5 and cells[1].isdecimal() and cells[2].isdecimal() and cells[0] in passages:
             mentions.append((number, [*cells, ""]))
         elif len(cells) >= 4 and cells[0] in passages and not cells[1].isdecimal():
@@ -57,8 +57,8 @@ def _read(text: Text) -> tuple[dict[str, list[str]], list[tuple[int, list[str]]]
                 "(ID, start, end, text, type and concept, separated by tabs). Is the file cut short or edited?"
             )
     report(text.name, "passed over %s of relations", relations)
-    return passages, mentions
+    return {document: list(own.values()) for document, own in passages.items()}, mentions
 
 
 def _concepts(ids: str) -> str:
-    return "|".join(code for code in map(str.strip, re.split("[|+]", ids)) if code not in _NO_CONCEPT)
+    return "|".join(code for code in map(str.strip, re.split("[|+,;]", ids)) if code not in _NO_CONCEPT)

@@ -59,7 +59,8 @@ def read_coded(source: str | Path, layout: Layout) -> Table:
 
     Of a Usagi save file or an SSSOM file, only the approved mappings are kept.
     """
-    label = Column("concept", _LABEL, layout.label_column, "--label-column", fallbacks=("object_id", "mhdecod"))
+    fallbacks = ("object_id", "mhdecod", "target_concept_id")
+    label = Column("concept", _LABEL, layout.label_column, "--label-column", fallbacks=fallbacks)
     document = Column("document", _DOCUMENT, layout.document_column, "--document-column", required=False)
     return approved_only(read_corpus(source, [layout.text, label, document, *layout.context], layout.options))
 

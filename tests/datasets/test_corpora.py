@@ -7,6 +7,7 @@ import pytest
 from releases import SAVINGS, write_files, zipped
 
 from retriever import Concept, Ontology, RetrieverError
+from retriever.annotate.corpora import read_annotated
 from retriever.datasets.table import Layout, read_examples, read_texts
 from retriever.io.tables import TableOptions
 from retriever.language.abbreviations import definitions, expanded
@@ -171,3 +172,10 @@ def test_a_sas_transport_file(tmp_path, version):
     path.write_bytes(whole.replace("é".encode(), b"\xe9 "))
     for encoding in (None, "cp1252"):
         assert read_texts(path, Layout(TableOptions(encoding=encoding))).rows[0].cells[2] == "Cé phalé e"
+
+
+def test_pubtator_with_ids_joined_by_commas_and_an_abstract_that_repeats_its_title(tmp_path):
+    (tmp_path / "a.txt").write_text("1|t|Rash\n1|a|Rash\n1\t5\t9\tRash\tDisease\tD1,D2;D3\n\n1|t|Rash\n1|a|Rash\n")
+    (document,) = read_annotated(tmp_path / "a.txt")
+    assert document.text == "Rash\nRash"
+    assert [marked.label for marked in document.marked] == ["D1", "D2", "D3"]

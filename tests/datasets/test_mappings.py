@@ -95,3 +95,12 @@ def test_both_kinds_build_an_index(run, index):
     said = run("build-index", write_files("athena", ATHENA), "--model", index, *files, "-o", "i").stderr
     assert "cannot be matched" not in said
     assert "\t2\tDiabetes\t" in run("normalize", "--index", "i", "sugar").stdout
+
+
+def test_usagis_export_for_review_is_read_as_its_save_file(tmp_path):
+    write_files(tmp_path, {"saved.csv": USAGI, "review.csv": USAGI.replace(",conceptId,", ",targetConceptId,")})
+    examples = read_examples([tmp_path / "review.csv"], Layout())
+    assert [(e.text, e.label) for e in examples] == [("bad kidneys", "1"), ("sugar kidneys", "1|2")]
+    assert [m.concepts for m in read_mappings(tmp_path / "review.csv")] == [
+        m.concepts for m in read_mappings(tmp_path / "saved.csv")
+    ]
