@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from retriever.annotate.company import ANY
 from retriever.annotate.knowledge import Knowledge
 from retriever.annotate.sentences import Sentence, sentences_of
 from retriever.annotate.spans import Span, coordinated, runs
@@ -37,9 +38,11 @@ def passages_of(knowledge: Knowledge, text: str) -> Iterator[Passage]:
 
 def propose(knowledge: Knowledge, words: Sequence[Word]) -> list[Proposal]:
     """The spans of a sentence that have the meanings of some entry, or nearly."""
-    ties = [knowledge.company.ties(word.meanings) for word in words]
+    expressions = list(knowledge.reader.expressions(words))
+    inside = {at for places, _ in expressions for at in places}
+    ties = [ANY if at in inside else knowledge.company.ties(word.meanings) for at, word in enumerate(words)]
     proposals = []
-    for span in chain(runs(words, ties, knowledge.reader.expressions(words)), coordinated(words, ties)):
+    for span in chain(runs(words, ties, expressions), coordinated(words, ties, expressions)):
         varied = len(span.places) > 1 and not (span.joined or span.narrowed)
         rows: list[int] = []
         for table in knowledge.tables:

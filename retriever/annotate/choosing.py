@@ -88,6 +88,8 @@ def _can_share(found: Found, plain: Sequence[Found], words: Sequence[Word]) -> b
     shares_start = span.own[-1] == span.places[-1]
     if not any(words[at].joins for at in gap) and not shares_start and is_plural(words[span.own[-1]].folded):
         return False
+    if shares_start and not any(word.joins for word in words[span.places[0] :]):  # As in "poor appetite, ate".
+        return False
     if shares_start and sum(bool(words[at].meanings) for at in between & gap) > len(set(joints) - {joints[-1]}):
         return False
     if not any(places >= {at for at in own if words[at].meanings} for places in others):

@@ -17,7 +17,10 @@ from retriever.runtime.messages import counted, listed
 logger = logging.getLogger(__name__)
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".pubtator")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson", ".xpt", ".sas7bdat")
+_TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson"),
+    *(".xpt", ".sas7bdat", ".sav", ".dta"),
+)
 _TEXT = ("narrative", "note", "note_text", "abstract", "body", "content", "report", "texts")
 _NAME = ("document_id", "doc", "doc_id", "note_id", "pmid", "case_id", "report_id")
 

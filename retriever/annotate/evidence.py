@@ -72,7 +72,10 @@ class Judge:
             chance = min(chance, _VARIED)
         if _is_part_of_something_else(proposal, words, chance):
             return min(chance, _DOUBTFUL)
-        return min(chance, WEAK) if "ambiguous_abbreviation" in result.flags else chance
+        if "ambiguous_abbreviation" in result.flags:  # Before a colon it is a heading, as in "ID: afebrile".
+            is_label = any(":" in word.glue for word in words[span.places[-1] + 1 :][:1])
+            return min(chance, _DOUBTFUL if is_label else WEAK)
+        return chance
 
     def _read_terms(self, concept_id: str) -> list[Wording]:
         """A concept's name, and then its synonyms."""
@@ -125,6 +128,8 @@ class Judge:
         is_same = is_same and not (len(word.folded) < len(wording.words[0]) and (wording.is_phrase or not is_named))
         if grammar.only_modifies(word.folded) and not is_named:  # An example may be a slip: "week" for "weak".
             return _DOUBTFUL
+        if word.folded.endswith("ology") and not is_named:  # "Oncology" is a synonym of "Neoplasm", and a clinic.
+            return _DOUBTFUL
         if is_same and not wording.is_phrase:
             # An ontology may list a common verb as a synonym: "collecting ducts", "ordering tests".
             return _DOUBTFUL if word.folded.endswith("ing") and not closed and not is_named else _SAME_WORDS
@@ -141,7 +146,9 @@ class Judge:
             return WEAK if len(word.folded) < _LEAST_TECHNICAL else _OTHER_FORM
         if is_same:
             return _SAME_MEANINGS
-        is_noun = at > 0 and words[at - 1].folded == "the"  # "In the cold" is no coldness.
+        # "In the cold" is no coldness, and a "thoracic cavity" has nothing to do with "cavities".
+        before = words[at - 1].folded if at and not word.link else ""
+        is_noun = before == "the" or (wording.is_phrase and grammar.narrows(before))
         return _OTHER_FORM if is_named and len(wording.words) == 1 and not is_noun else _DOUBTFUL
 
 
@@ -157,7 +164,7 @@ def _is_part_of_something_else(proposal: Proposal, words: Sequence[Word], chance
     before = words[first - 1].folded
     if words[first].glue in grammar.HYPHENS and (before in grammar.PREFIXES or chance < _SAME_WORDS):
         return True
-    return proposal.end - proposal.start <= 2 and before in ("the", "on", "in", "at")
+    return len(proposal.query) <= 2 and before in ("the", "on", "in", "at")
 
 
 def _is_list(wording: Wording, said: Sequence[str]) -> bool:

@@ -40,11 +40,13 @@ _VERBS = _words("suggest suggests include includes require requires remain remai
 INSTITUTIONS = _words(
     """clinic clinics service services team unit center centre program programme specialist specialists nurse institute
     society association foundation registry scale questionnaire inventory medication medications medicine meds reliever
-    killer killers suppressor suppressors suppression"""
+    board ward department killer killers suppressor suppressors suppression"""
 )
 # Joined to a finding's name, these do the same: "non-tender", "pre-eclampsia".
 PREFIXES = _words("non anti pre post peri para pseudo sub hemi un")
-_IDIOM = re.compile(r"\b(?:(?:warm|clean|pink) (?:and )?dry|(?:in the|this|last|next) fall|(?:in|to) the cold)$")
+_IDIOM = re.compile(
+    r"\b(?:(?:warm|clean|pink|dressings?) (?:and )?dry|(?:in the|this|last|next) fall|(?:in|to) the cold)$"
+)
 _DERIVED_ADJECTIVE = re.compile(r"(?<=\w{3})(?:al|ar|ic|ous|oid|ive|ary|ory|ile)$")
 _SIZES = _words("long short high low small large")
 _VERB_OR_ADVERB = re.compile(r"(?<=\w{3})(?:(?<!e)ed|(?<!a)ly)$")

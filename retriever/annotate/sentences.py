@@ -7,7 +7,9 @@ from typing import NamedTuple
 _LONGEST = 1000  # A longer sentence is cut, so that no step takes more than linear time.
 _LINE = re.compile(r"[^\n\r\f\v\x85\u2028\u2029]+")
 _ONE_BREAK = re.compile(r"[ \t]*(?:\r*\n|\r)[ \t]*")
-_END = re.compile(r"[.!?]+[\"'’”)\]]*(?=\s)|(?<=[a-z]{3})\.(?=[A-Z][a-z])|[•●▪。]")
+_END = re.compile(
+    r"[.!?]+[\"'’”)\]]*(?=\s)|(?<=[a-z]{3})\.(?=[A-Z][a-z])|[•●▪。]|(?<=\S)\s(?=\s+[A-Z][A-Za-z /]{1,40}:)"
+)
 # A full stop ends nothing after these, nor in "E. coli".
 _NO_END = re.compile(r"\b(?:(?:Dr|Mrs?|Ms|Prof|St|vs|e\.g|i\.e|approx|Fig|et al|incl|cf)\.\s\S?|[A-Z]\. [a-z])$")
 # A line that ends like this goes on in the next, as does one whose next line starts in lower case.
@@ -16,11 +18,11 @@ _UNFINISHED = re.compile(
 )
 _WRAPPED_FROM = 40  # A shorter line was ended on purpose, as the items of a list are.
 _ITEM = re.compile(r"\s*(?:[-–*+•●▪#]+|\d{1,2}[.)])\s")
-_LABEL = re.compile(r"[\s#*]*([^\W\d_][^\d:.,;]{1,45}?)[\s*]*:(?!\d)")
+_LABEL = re.compile(r"[\s#*]*([^\W\d_][^\d:.,;]{0,45}?)[\s*]*:(?!\d)")
 _TITLE = re.compile(r"[\s#*]*((?:[^\W\d_]+[ /&-]*){1,5})[\s*]*")
 _SECTION = re.compile(
     r"history|hx|\b(?:[ps][msf]?h|fh|hpi|ros)\b|exam|assessment|plan|impression|medication|allerg(?:y|ies)|review|finding|result"
-    r"|diagnos|complaint|course|labs|instruction|summary|problem|vital|precaution|imaging|recommend|objective",
+    r"|diagnos|complaint|course|labs|instruction|summary|problem|vital|precaution|imaging|recommend|objective|^(?:[soap]|a[/&]p)$",
     re.IGNORECASE,
 )
 
@@ -47,6 +49,7 @@ def sentences_of(text: str) -> Iterator[Sentence]:
             section = heading = ""
         item = _ITEM.match(text, line, end)
         start, awaits_text = item.end() if item else line, False
+        above = section, heading
         for first, last in _cut(text, start, end):
             body = first
             if found := None if item else _heading(text[first:last], opens_line=first == start):
@@ -57,7 +60,9 @@ def sentences_of(text: str) -> Iterator[Sentence]:
                     body += found.end() if _SECTION.fullmatch(found[1]) else 0
                 else:
                     heading = f"{section} {found[1]}".strip()
+                above = (section, heading) if first == start or awaits_text else above
             yield Sentence(first, last, heading, body)
+        section, heading = above  # A heading in the middle of a line holds for that line alone.
 
 
 def _heading(sentence: str, *, opens_line: bool) -> re.Match[str] | None:

@@ -1,9 +1,9 @@
 """List the runs of a sentence's words that might be mentions, with those that a coordination takes apart."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from retriever.annotate.company import ANY, Ties
+from retriever.annotate.company import Ties
 from retriever.annotate.grammar import COPULAS, NEGATORS, ends_phrase, is_plural, is_skippable, narrows
 from retriever.annotate.words import Meanings, Word
 
@@ -13,6 +13,9 @@ _MOST_IN_PART = 4  # The words on either side of a gap.
 _MOST_SKIPPED = 4  # The items of a list that lie in a gap.
 _MOST_IN_SKIPPED = 2  # The words of each.
 _NOTHING: Meanings = frozenset()
+
+Expressions = Sequence[tuple[range, Meanings]]  # Runs of words that mean something together.
+_Item = tuple[Sequence[int], range]  # All the places of an item of a list, and those that it does not share.
 
 
 class Span(NamedTuple):
@@ -38,7 +41,7 @@ def is_closed(words: Sequence[Word], last: int) -> bool:
     return bool(after.link) or not after.meanings or ends_phrase(after.folded)
 
 
-def runs(words: Sequence[Word], ties: Sequence[Ties], expressions: Iterable[tuple[range, Meanings]]) -> Iterator[Span]:
+def runs(words: Sequence[Word], ties: Sequence[Ties], expressions: Expressions) -> Iterator[Span]:
     """Each run of words that starts and ends with a meaning, and whose words some entry may have together.
 
     A run comes again without the words inside it that say how much, or deny it ("liver is not enlarged"), and again
@@ -46,7 +49,6 @@ def runs(words: Sequence[Word], ties: Sequence[Ties], expressions: Iterable[tupl
     """
     ending = {places[-1]: (places[0], meanings) for places, meanings in expressions}
     inside = {at for last, (first, _) in ending.items() for at in range(first, last + 1)}
-    ties = [ANY if at in inside else own for at, own in enumerate(ties)]
     for first in (at for at, word in enumerate(words) if ties[at].own and (word.meanings or at in inside)):
         so_far, bare, joints, anchor = [_NOTHING], _NOTHING, 0, ties[first]
         kept: list[int] = []
@@ -77,7 +79,7 @@ def runs(words: Sequence[Word], ties: Sequence[Ties], expressions: Iterable[tupl
                 adjectives.append(last)
 
 
-def coordinated(words: Sequence[Word], ties: Sequence[Ties]) -> Iterator[Span]:
+def coordinated(words: Sequence[Word], ties: Sequence[Ties], expressions: Expressions) -> Iterator[Span]:
     """Each item of a list with the words that it may share: "long, narrow face", "pain in hands and feet"."""
     for items in _lists(words):
         for at, early in enumerate(items[:-1]):
@@ -85,23 +87,24 @@ def coordinated(words: Sequence[Word], ties: Sequence[Ties]) -> Iterator[Span]:
             if at and len(early) == 1 and words[early[0] - 1].joins and words[early.stop].link:
                 continue
             for late in items[at + 1 : at + 2 + _MOST_SKIPPED]:
-                yield from _sharing_the_end(words, ties, early, late)
-                yield from _sharing_the_start(words, ties, early, late)
+                for share in (_sharing_the_end, _sharing_the_start):
+                    for places, own in share(words, ties, early, late):
+                        yield Span(places, _meanings_at(words, places, expressions), own=own)
                 if len(late) > _MOST_IN_SKIPPED:
                     break
 
 
-def _sharing_the_end(words: Sequence[Word], ties: Sequence[Ties], early: range, late: range) -> Iterator[Span]:
+def _sharing_the_end(words: Sequence[Word], ties: Sequence[Ties], early: range, late: range) -> Iterator[_Item]:
     """As in "palmar and plantar pits", or "hypoplasia or absence of the radius"."""
     for cut in range(1, min(len(late), _MOST_IN_PART)):
         if not words[late[cut - 1]].meanings or words[late[cut - 1]].folded in NEGATORS:
             break
         for shared in _beginnings(words, ties, late[cut:], ties[early[-1]]):
             for own in _endings(words, ties, early, ties[shared[-1]]):
-                yield _joined(words, own, shared, own)
+                yield (*own, *shared), own
 
 
-def _sharing_the_start(words: Sequence[Word], ties: Sequence[Ties], early: range, late: range) -> Iterator[Span]:
+def _sharing_the_start(words: Sequence[Word], ties: Sequence[Ties], early: range, late: range) -> Iterator[_Item]:
     """As in "dry eyes and mouth", or "pain in hands and feet"."""
     for cut in range(1, min(len(early), _MOST_IN_PART - 1)):
         if not words[early[-cut]].meanings or words[late[0]].folded in COPULAS:
@@ -109,7 +112,7 @@ def _sharing_the_start(words: Sequence[Word], ties: Sequence[Ties], early: range
         for shared in _endings(words, ties, early[:-cut], ties[late[0]]):
             for own in _beginnings(words, ties, late, ties[shared[0]]):
                 if is_closed(words, own[-1]):
-                    yield _joined(words, shared, own, own)
+                    yield (*shared, *own), own
 
 
 def _lists(words: Sequence[Word]) -> Iterator[list[range]]:
@@ -140,5 +143,6 @@ def _endings(words: Sequence[Word], ties: Sequence[Ties], item: range, other: Ti
     return (places[::-1] for places in _beginnings(words, ties, item[::-1], other))
 
 
-def _joined(words: Sequence[Word], left: range, right: range, own: range) -> Span:
-    return Span((*left, *right), _NOTHING.union(*(words[at].meanings for at in (*left, *right))), own=own)
+def _meanings_at(words: Sequence[Word], places: Sequence[int], expressions: Expressions) -> Meanings:
+    together = {at: meanings for own, meanings in expressions if own[0] in places and own[-1] in places for at in own}
+    return _NOTHING.union(*(together.get(at, words[at].meanings) for at in places))

@@ -26,6 +26,9 @@ _PATIENT = frozenset(("patient", "pt", "proband"))
 _PREDICATES = frozenset(("has", "had", "is", "was", "reports", "herself", "himself"))
 # These speak only of their own item of a list: "normal tone, ataxia".
 _OF_ONE_ITEM = frozenset(("normal", "negative", "neg", "intact", "free", "almost", "nearly"))
+# These bring a section about the past or the family back to the patient's present.
+_NOW = frozenset(("today", "presents", "presenting"))
+_MINUS = re.compile(r"[,;:] ?[-−]$")  # As in "+nausea, -vomiting".
 _IN_LIST = CONJUNCTIONS | {_MASK, ",", "/"}
 
 
@@ -50,9 +53,14 @@ def statuses_at(text: str, sentence: Sentence, mentions: Sequence[Sequence[tuple
     statuses = []
     for pieces in mentions:
         own = [token_of.get(piece, -1) for piece in pieces]
-        found = {status for status, reach in scopes if any(at in reach for at in own)} | above
+        cued = {status for status, reach in scopes if any(at in reach for at in own)}
+        found = cued | above
         if "other_person" in above and _speaks_of_patient(tokens[: own[0]]):
             found.remove("other_person")
+        if not _NOW.isdisjoint(tokens[: own[0]]):
+            found -= (above & {"other_person", "historical"}) - cued
+        if _MINUS.search(text, max(sentence.start, pieces[0][0] - 4), pieces[0][0]):
+            found.add("absent")
         statuses.append(next((status for status in STATUSES if status in found), "present"))
     return statuses
 

@@ -211,7 +211,9 @@ class _Linker:
         """An entry of the abbreviation for the concept of each of its senses."""
         scopes: dict[str, str] = {}
         for place, sense in enumerate(short.senses):
-            scopes = dict.fromkeys(self._named(sense), FURTHER_SENSE if place else "exact") | scopes
+            # "By mouth" says how, and names no concept, though it has the meanings of "mouthing".
+            if not sense.startswith(("by ", "at ", "as ", "on ", "per ")) or fold(sense) in self._by_text:
+                scopes = dict.fromkeys(self._named(sense), FURTHER_SENSE if place else "exact") | scopes
         text = short.text if short.exact_case else short.text.lower()  # An entry in capitals asks for capitals.
         return (Entry(concept, "lexicon", text, fold(text), scope) for concept, scope in scopes.items())
 

@@ -19,7 +19,8 @@ OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _NOT_TEXT = {
     OLD_OFFICE: "an old Office document (.xls, .doc), or one with a password, not text. Save it as text",
     ZIP: "a zip archive or a workbook, not text. Unpack it, or save it as text",
-    b"%PDF-": "a PDF document. Export the table as CSV or .xlsx",
+    b"%PDF-": "a PDF document. Save its text, or export its table as CSV or .xlsx",
+    b"{\\rtf": "an RTF document. Save it as plain text",
     PARQUET: "a Parquet file, not text",
     **dict.fromkeys(
         (b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd", b"Rar!\x1a", *(b"BZh%d1AY&SY" % n for n in range(1, 10))),
@@ -109,7 +110,7 @@ def _refuse_nul(name: str, line: int, text: str) -> None:
         line += text.count("\n", 0, text.index("\0"))
         raise RetrieverError(
             f"{name}, line {line}: a NUL byte, so the file is binary, damaged, or UTF-16 without a byte-order mark. "
-            "Save it as CSV or .xlsx, remove the byte, or give --encoding utf-16-le (or utf-16-be)."
+            "Save it as UTF-8 text, remove the byte, or give --encoding utf-16-le (or utf-16-be)."
         )
 
 

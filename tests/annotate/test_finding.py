@@ -33,6 +33,7 @@ def concepts(normalizer, text, **options):
         ("She ate all of it.", ""),
         ("It hit his chest. Pain followed.", "pain"),
         ("Wilson disease (WD) is rare. WD is treatable.", "wilson wilson wilson"),
+        ("Chest pain (CP). The CP is worse.", "chest chest chest"),
         ("WD is treatable.", ""),
     ],
 )
@@ -55,6 +56,13 @@ def test_the_concepts_of_a_text(findings, text, expected, fast):
         ("Family history\nMaternal side: asthma\nExam: rash", "other_person present"),
         ("History of present illness: fever.", "present"),
         ("Negative for:\n- fever\n- cough", "absent absent"),
+        ("S: Cough. FHx: asthma.\nO: Fever.", "present other_person present"),
+        ("PMH:\nAsthma\nA: cough", "historical present"),
+        ("Family history: asthma. Today she has a fever.", "other_person present"),
+        ("Past history: asthma  Exam: rash", "historical present"),
+        ("+nausea, -vomiting\n- cough", "present absent present"),
+        ("Asthma should be ruled out.", "uncertain"),
+        ("Return to the ER for chest pain or fever.", "hypothetical hypothetical"),
         ("Return if fever develops.", "hypothetical"),
     ],
 )
