@@ -17,6 +17,7 @@ from retriever.engine.engine import Engine
 from retriever.engine.options import QueryOptions
 from retriever.engine.result import Result
 from retriever.errors import RetrieverError
+from retriever.index.approved import by_folded_text
 from retriever.index.entries import APPROVED
 from retriever.language.context import split_context
 from retriever.language.folding import fold
@@ -53,7 +54,8 @@ class ReviewSession:
         self.engine, self.ontology, self.log = engine, engine.ontology, log
         self.options = options  # For the page, and for what a request leaves unsaid.
         self.saved = saved  # None for the built-in index, which is never changed.
-        self._index_terms = engine.bundle.index.approved  # The log's approved terms go over these.
+        self._index_terms = engine.bundle.index.approved
+        self._approved = self._index_terms  # With the log's approved terms, which go over the index's.
         self._lock, self._entries_read = threading.Lock(), 0
         # The decisions that hold, by folded text and then by their whole key.
         self._standing: dict[str, dict[Key, Decision]] = defaultdict(dict)
@@ -119,28 +121,32 @@ class ReviewSession:
         """List the decisions that hold and fit this release, the oldest first."""
         self._catch_up()
         with self._lock:
-            return sorted((d for own in self._standing.values() for d in own.values()), key=lambda d: d.id)
+            return self._oldest_first()
 
     def check_against_log(self, key: Key, result: Result) -> Result:
         """Send an `auto` result to review if a reviewer's decision speaks against it.
 
         That is so if the text was reopened, if it was decided otherwise in this context under any code, or if the
-        matched example or the approval was withdrawn.
+        matched example was withdrawn. An approved term is a rule, so it holds against other codes' decisions, until
+        it is changed or taken back.
         """
         if result.decision != "auto":
             return result
+        latest = self.log.current.get(key)
+        if latest is not None and not (latest.undoes and not latest.restores):
+            return replace(result, decision="review")
+        if result.matched_source == APPROVED:
+            term = self._approved.get(fold(result.matched_text or ""))
+            holds = term is not None and term.concepts.keys() == set((result.concept_id or "").split("|"))
+            return result if holds else replace(result, decision="review")
         same = self._under_any_code(key).values()
         with self._lock:
             by_example = result.matched_source == "example"
             matched = self._standing.get(fold(split_context(result.matched_text or "")[0])) if by_example else None
             vouched = {c["concept_id"] for decision in (matched or {}).values() for c in decision.concepts}
-        latest = self.log.current.get(key)
-        reopened = latest is not None and not (latest.undoes and not latest.restores)
         disputed = any(not has_concepts(decision, result.concept_id) for decision in same)
         withdrawn = matched is not None and result.concept_id not in vouched
-        if result.matched_source == APPROVED and fold(result.matched_text or "") not in self._index_terms:
-            withdrawn = not any(decision.approved for decision in same)
-        return replace(result, decision="review") if reopened or disputed or withdrawn else result
+        return replace(result, decision="review") if disputed or withdrawn else result
 
     def _warmed_up_basis(self) -> str:
         """Answer a text, so that the first real query is as quick as any. Give what identifies the index's answers."""
@@ -152,10 +158,14 @@ class ReviewSession:
         with self._lock:
             return {own.code: d for own, d in self._standing.get(key.text, {}).items() if own.context == key.context}
 
+    def _oldest_first(self) -> list[Decision]:
+        return sorted((d for own in self._standing.values() for d in own.values()), key=lambda d: d.id)
+
     def _catch_up(self) -> None:
         """Take in the log's new entries, which other processes may have written."""
         self.log.refresh()
         with self._lock:
+            approvals_changed = False
             for decision in self.log.history[self._entries_read :]:
                 key = decision.key
                 if before := self._standing[key.text].pop(key, None):
@@ -165,7 +175,11 @@ class ReviewSession:
                     self._standing[key.text][key] = self.log.as_made(decision)
                     self._examples[decision.origin] = decision, True
                     self._pending_examples.add(decision.origin)
+                approvals_changed |= decision.approved or bool(before and before.approved)
                 self._entries_read += 1
+            if approvals_changed:
+                approved = (as_approved_term(decision) for decision in self._oldest_first() if decision.approved)
+                self._approved = {**self._index_terms, **by_folded_text(approved)}
 
     def _answer(self, texts: list[Text], request: tuple[QueryOptions, bool]) -> list[Result]:
         """Update the index's examples and answer one batch. Only the batcher's thread calls this."""
@@ -177,8 +191,7 @@ class ReviewSession:
         if examples := [(example, kept) for decision, kept in changes if (example := as_example(decision)).label]:
             engine.sync_examples([e for e, kept in examples if kept], [e for e, kept in examples if not kept])
         if any(decision.approved for decision, _ in changes):
-            approved = (as_approved_term(decision) for decision in self.standing() if decision.approved)
-            engine.sync_approved([*self._index_terms.values(), *approved])
+            engine.sync_approved(self._approved.values())
         # The page asks for a file piece by piece, and its rarest texts alone would look unlike any calibration data.
         results = _normalize(engine, texts, options, warn=overrule)
         if not (overrule and self._standing):
@@ -190,7 +203,8 @@ class ReviewSession:
         own = self._under_any_code(key) if key.text else {}
         decisions = [own[""]] if "" in own else list(own.values())
         meanings = {joined(decision.concepts, "concept_id") for decision in decisions}
-        if len(meanings) != 1 or (options.restriction and meanings != {result.concept_id}):
+        breaks_rule = result.matched_source == APPROVED and "" not in own and meanings != {result.concept_id}
+        if len(meanings) != 1 or breaks_rule or (options.restriction and meanings != {result.concept_id}):
             return self.check_against_log(key, result)
         return as_decided(self.ontology, result, decisions[0])
 

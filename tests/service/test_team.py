@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import sqlite3
+import time
 import zipfile
 from contextlib import closing
 from dataclasses import replace
@@ -235,3 +236,23 @@ def test_an_approval_codes_the_text_under_any_code_at_once_until_it_is_taken_bac
     service.call(f"/decisions/{made['id']}/undo", {"reviewer": "A"})
     item = service.call(f"{home}/items/0")
     assert (item["status"], item["result"]["matched_source"] == "approved") == ("review", False)
+
+
+def test_an_approved_term_holds_against_other_codes_decisions_until_it_is_changed(start):
+    service = start()
+    service.decide("funny turn", "1001", source_code="OLD", context={"site": "arm"})
+    made = service.decide("funny turn", "1003", "1002", source_code="A", context={"site": "arm"}, approved=True)
+    service.decide("funny turn", decision="query", source_code="Q", context={"site": "arm"}, comment="When?")
+    service.decide("odd spell", "1001", source_code="OLD", context={"where": "arm"})
+    service.decide("odd spell", "1002", source_code="A", context={"site": "arm"}, approved=True)
+    for name in ("site", "where"):  # A term knows its context's values, and not the columns' names.
+        data = f"source_code,text,{name}\nNEW,Funny turn,arm\n".encode()
+        home = f"/files/{service.call('/files?name=a.csv&context_at=2', data)['id']}"
+        while not (items := service.call(f"{home}/items?show=all")):
+            time.sleep(0.01)
+        assert [(item["status"], item["concept_name"]) for item in items] == [("auto", "Nausea|Rash")]
+        answer = service.answer("funny turn", context=[{name: "arm"}])
+        assert (answer["decision"], answer["concept_id"]) == ("auto", "1003|1002")
+    assert service.answer("odd spell", context=[{"where": "arm"}])["concept_id"] == "1002"
+    service.decide("funny turn", "1003", source_code="A", context={"site": "arm"}, approved=True, seen=made["id"])
+    assert service.call(home)["statuses"] == {"review": 1}
