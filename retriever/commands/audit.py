@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from retriever.commands import options
+from retriever.datasets.decisions import is_log
 from retriever.datasets.reviewed import accepted_only
 from retriever.datasets.table import Layout, examples_of, read_coded
 from retriever.errors import RetrieverError
@@ -34,11 +35,12 @@ def command(
     come first, each with its reason and a proposal. Upload the output in the review page to decide on them.
     """
     destination = plan_output(output, format_, [file, *options.index_files(index)])
-    table = accepted_only(read_coded(file, layout))
+    table, from_log = accepted_only(read_coded(file, layout)), is_log(Path(file))
     if not table.rows:
         raise RetrieverError(f"{table.name} has no coded rows.")
     engine = options.open_index(index, device)
-    suspects = audit(engine, examples_of(table))
+    approved = {row.line for row in table.rows if row.cells[table.header.index("approved")]} if from_log else set()
+    suspects = audit(engine, examples_of(table), approved)
     write_table(destination, *audit_table(table, suspects, engine.ontology))
     reasons = Counter(suspect.doubt.reason for suspect in suspects).most_common()
     counts = ": " + ", ".join(f"{count:,} {reason}" for reason, count in reasons) if reasons else ""

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from retriever.datasets.coding import Coded, code_examples
@@ -13,6 +13,7 @@ from retriever.engine.fitting import read_held_out
 from retriever.errors import RetrieverError
 from retriever.eval.audit_opinions import Opinion, opinions
 from retriever.index import changes
+from retriever.index.approved import ApprovedTerm, by_folded_text
 from retriever.index.entries import Entry
 from retriever.language.folding import fold
 from retriever.ontology.labels import Labels
@@ -54,11 +55,11 @@ class Suspect:
     doubt: Doubt
 
 
-def audit(engine: Engine, examples: Sequence[Example]) -> list[Suspect]:
+def audit(engine: Engine, examples: Sequence[Example], approved: Collection[int] = ()) -> list[Suspect]:
     """List the rows whose coding the rest of the evidence does not choose, the most suspect first.
 
     The evidence is the index with all the other documents of `examples`. The index may hold them already, and is not
-    changed.
+    changed. The examples on the `approved` lines are approved terms, which go over the index's own.
     """
     bundle, ontology = engine.bundle, engine.ontology
     if bundle.stored.generates:
@@ -69,7 +70,8 @@ def audit(engine: Engine, examples: Sequence[Example]) -> list[Suspect]:
             "use an index from `build-index` with a model that has not seen them."
         )
     coded = code_examples(examples, Labels(ontology))
-    bundle = _holding_once(bundle, coded)
+    terms = _as_terms([one for one in coded if one.example.line in approved])
+    bundle = _holding_once(bundle, coded).with_approved({**bundle.index.approved, **by_folded_text(terms)})
     queries, rows = _queries(bundle, ontology, coded)
     suspects = [
         Suspect(row[0].example, {one.concept_id: one.code for one in row}, doubt)
@@ -81,6 +83,14 @@ def audit(engine: Engine, examples: Sequence[Example]) -> list[Suspect]:
     for suspect in sorted(suspects, key=lambda each: (-each.doubt.suspicion, each.example.line)):
         worst.setdefault(id(suspect.example), suspect)
     return list(worst.values())
+
+
+def _as_terms(coded: Sequence[Coded]) -> list[ApprovedTerm]:
+    """An approved term for each of these examples, in the order of their lines."""
+    concepts: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
+    for one in coded:
+        concepts[one.example.line, one.text][one.concept_id] = one.code
+    return [ApprovedTerm(text, concepts[line, text]) for line, text in sorted(concepts)]
 
 
 def _holding_once(bundle: IndexBundle, coded: Sequence[Coded]) -> IndexBundle:

@@ -16,6 +16,7 @@ from retriever.exchange.selection import by_source, select, source_text, warn_of
 from retriever.index.approved import ApprovedTerm
 from retriever.io.store import is_index
 from retriever.io.tables import Row, Table
+from retriever.io.tables.cells import unguarded
 from retriever.io.tables.headers import header_key, locate
 from retriever.language.context import split_context
 from retriever.language.folding import fold
@@ -42,6 +43,8 @@ class ApprovedList:
             table = _table(source, *approved_in_log(Path(source)))
         else:
             table = _read_table(source, _columns_it_has(source, layout) if beside_examples else layout)
+            # A term matches only its very text, so "-ve" must not keep the apostrophe that a CSV file gave it.
+            table = replace(table, rows=[Row(row.line, tuple(map(unguarded, row.cells))) for row in table.rows])
         if not table.rows:
             raise RetrieverError(f"{table.name} has no approved terms.")
         own = Layout(context_columns=tuple(name for name in table.header if _is_context(name))).context

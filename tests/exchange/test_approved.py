@@ -127,3 +127,12 @@ def test_upgrade_checks_the_terms_and_its_output_is_the_new_list(run, bert):
         assert "left out 1 row not accepted (line 3)" in run(*building, "new.csv", "--overwrite").stderr
         results = Normalizer.load("index").normalize(["moved", "retired", "both"], sources="approved")
         assert [(r.concept_id, r.llt_code) for r in results] == [("20", "11"), (None, None), ("20|10", "21|10")]
+
+
+def test_a_term_that_looks_like_a_formula_survives_its_export(run, own):
+    approve(run, "text,concept\n+ve for spots,Rash\n")
+    run("info", own, "--approved", "-o", "out.csv")
+    exported = Path("out.csv").read_text(encoding="utf-8-sig")
+    assert "'+ve for spots" in exported
+    approve(run, exported.replace("012,Rash", "008,Malaise"))
+    assert answers(["+ve for spots"]) == [("008", "auto")]

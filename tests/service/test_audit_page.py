@@ -1,5 +1,6 @@
 """An audit's table in the review page."""
 
+import csv
 from pathlib import Path
 
 from browsing import download, on, press, says, upload
@@ -70,3 +71,14 @@ def test_an_audit_of_usagis_mappings_is_neither_taken_over_nor_sampled(start, ru
     assert (seen["mappings"], seen["row_count"], seen["picked"]) == (0, 1, {"text": 1, "code": 0})
     asked = {"rows": 100, "among": "all"}
     assert "only suspect rows" in service.call(f"{service.upload(table)}/sample", asked, status=400)["detail"]
+
+
+def test_the_approvals_of_a_log_are_the_rule_in_its_audit(start, run, meddra_index):
+    service = start()
+    service.decide("queasy", "1001", "1002", source_code="A", approved=True)
+    service.decide("Queasy", "1003", source_code="B")
+    service.decide("rash", "1002")
+    listed = csv.DictReader(audit(run, meddra_index, "log.sqlite").splitlines())
+    assert [(row["source_code"], row["reason"], row["proposal_id"]) for row in listed] == [
+        ("B", "approved_term", "1001|1002")
+    ]
