@@ -118,7 +118,7 @@ def _code_warnings(first: Mapping[Key, Row]) -> list[str]:
     blank = [row.line for key, row in first.items() if not key.code]
     shared = [row.line for key, row in first.items() if key.code and uses[key.code] > 1]
     return [
-        f"{what} {counted(len(lines), 'text')} ({on_lines(lines)}). An OMOP map needs one code for each text."
+        f"{what} {counted(len(lines), 'text')} ({on_lines(lines)})."
         for what, lines in (("There is no source code for", blank), ("A source code is repeated among", shared))
         if lines
     ]

@@ -26,6 +26,7 @@ _BELONGS: dict[str, Callable[[str, Decision | None], bool]] = {
     "all": lambda *_: True,
 }
 _PAGE_SIZE = 50
+_ONE_CODE_EACH = "An OMOP map needs one code for each text."
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Worklist:
         for item, status in zip(upload.items, self.statuses, strict=False):
             rows[status] += item.count
         decided = (d for d, status in zip(self.decisions, self.statuses, strict=True) if d and status != "review")
+        blocks_omop_map = upload.code_warnings and self.session.ontology.origin.format == "omop"
         return {
             "id": upload.folder.name,
             "name": upload.info.name,
@@ -72,7 +74,7 @@ class Worklist:
             "done": done,
             "error": upload.error,
             "notes": upload.notes,
-            "warnings": [*upload.doubts, *upload.code_warnings],
+            "warnings": [*upload.doubts, *upload.code_warnings, *([_ONE_CODE_EACH] if blocks_omop_map else [])],
             "statuses": Counter(self.statuses),
             "rows": rows,
             "reviewers": Counter(decision.reviewer for decision in decided).most_common(),

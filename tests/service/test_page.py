@@ -157,6 +157,29 @@ def test_the_text_its_flags_and_the_buttons_stay_in_view_and_accept_in_one_place
         press(page, "k")
 
 
+@pytest.mark.parametrize("size", [(640, 720), (1280, 600)])
+def test_warnings_context_and_a_long_text_crowd_out_neither_flags_nor_the_outcome(visit, start, size):
+    page = visit(start(), "Ana Maria Fernández-Oyelaran")
+    long = "Mother has no headache but possibly a rash and nausea, with a history of spots. " * 4
+    context = "Placebo arm of the long extension study,Recovered with sequelae,Left upper limb"
+    choose_file(page, f'source_code,text,a,b,c\nA,"{long}",{context}\nA,"{long}Again",{context}\n,rash,,,\n')
+    for name in "abc":
+        page.get_by_label(f"{name} as context").check()
+    submit(page)
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    on(page, long)
+    says(page, "#warnings:visible", "several sentences")
+    find(page, "1002", "Rash")
+    assert page.locator("#flags li").count() >= 5
+    for part in page.locator("#text, #flags li, #chosen, footer button:visible").all():
+        expect(part).to_be_in_viewport(ratio=0.99)
+    page.locator("#text").evaluate("text => text.scrollTop = 99")
+    press(page, "Enter")
+    on(page, f"{long}Again")
+    expect(page.locator("#message")).to_have_text(f"“{long[:60]}…”: Rash (Rash)")
+    assert page.locator("#text").evaluate("text => text.scrollTop") == 0
+
+
 def test_enter_on_an_auto_row_saves_the_concept_that_it_was_coded_to(visit, start):
     service = start()
     home = service.upload(b"text\nqueasy\n")
@@ -244,7 +267,7 @@ def test_a_new_upload_starts_unfiltered_and_is_told_from_its_namesake(visit, sta
     upload(page, "text\nsore head\n")
     on(page, "sore head")
     expect(page.locator("#filter")).to_have_value("")
-    expect(page.locator("#file option")).to_have_text([re.compile(r"ae.csv \(2\) · "), re.compile(r"ae.csv \(1\) · ")])
+    expect(page.locator("#file option")).to_have_text([re.compile(rf"^\({n}\) ae.csv · ") for n in (2, 1)])
 
 
 @pytest.mark.parametrize(
@@ -285,6 +308,8 @@ def test_exports_say_why_they_do_not_fit_what_they_carry_and_name_no_option(visi
     says(page, "#unfit", "SOURCE_TO_CONCEPT_MAP. It needs source codes")
     says(page, "#unfit", "columns. It needs an index of MedDRA, and this is one of OMOP")
     press(page, "Escape")
+    upload(page, "source_code,text\nA,sore kidneys\nA,lab thing\n")
+    says(page, "#warnings:visible", "(lines 2, 3). An OMOP map needs one code for each text.")
 
     upload(page, "source_code,text\nA,sugar with kidney trouble\nB,lab thing\nC,diabetes\nD,\n")
     on(page, "sugar with kidney trouble")
@@ -321,6 +346,7 @@ def test_blank_and_repeated_codes_are_warned_of_and_mh_gets_its_own_columns(visi
     submit(page)
     says(page, "#warnings", "no source code for 1 text (line 4)")
     says(page, "#warnings", "repeated among 2 texts (lines 2, 3)")
+    expect(page.locator("#warnings")).not_to_contain_text("OMOP")
     says(page, "#counts", "3 auto")
     expect(page.locator("#coding")).to_be_hidden()
     rows = download(page, "sdtm", include_auto=True)

@@ -142,6 +142,7 @@ def test_a_filtered_list_is_decided_at_once_and_undone_at_once(visit, start):
     find(page, "1002", "Rash")
     press(page, "b")
     says(page, "#bulk-dialog[open] h2", "Decide 3 texts (7 rows) at once")
+    expect(page.locator("#bulk-dialog td:nth-child(3)")).to_have_text([re.compile(r"\d%$")] * 3)
     page.get_by_label("Accept Rash (Rash) for them all").check()
     submit(page)
     says(page, "#counts", "4 decided")
@@ -214,3 +215,19 @@ def test_enter_on_an_approved_term_keeps_all_its_concepts(visit, start):
     press(page, "Enter")
     says(page, "#counts", "1 decided")
     assert service.standing()["Sick and spotty"] == ("A", "1003|1002")
+
+
+def test_a_colleague_finds_a_query_with_its_question_and_answers_it(visit, start):
+    service = start()
+    service.upload(TEXTS)
+    service.decide("head two", decision="query", comment="Which side?", reviewer="Ana")
+    page = visit(service, "Ben")
+    on(page, "head one")
+    page.locator("#show").select_option("query")
+    on(page, "head two")
+    expect(page.locator("#comment")).to_have_value("Which side?")
+    find(page, "1001", "Headache")
+    press(page, "Enter")
+    page.get_by_role("button", name="Overrule").click()
+    expect(page.locator("#nothing")).to_be_visible()
+    assert (service.standing(), download(page, "queries")) == ({"head two": ("Ben", "1001")}, [])

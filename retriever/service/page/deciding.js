@@ -2,7 +2,7 @@
 
 import { get, post } from "./api.js";
 import { desk, list, panel, pulse, refreshStatus } from "./desk.js";
-import { $, ask, confirmed, counted, element, localTime, number, say } from "./dom.js";
+import { $, ask, confirmed, counted, element, localTime, number, percent, quoted, say } from "./dom.js";
 import { answerOf, titleOf } from "./list.js";
 import { named, outcomeOf } from "./panel.js";
 import { reviewer } from "./reviewer.js";
@@ -57,11 +57,11 @@ async function save(item, wanted, name) {
   const { approved = agrees && held.approved, comment = agrees || !panel.isOvertaken ? item.comment : "" } = wanted;
   // In a sample, a text of a batch counts only once someone has decided on it alone. An audited one must be confirmed.
   if (agrees && approved === held.approved && comment === held.comment && !held.batch && item.status !== "review") {
-    say(`“${item.text}” stays as ${held.reviewer} decided: ${outcomeOf(held)}`);
+    say(`${quoted(item.text)} stays as ${held.reviewer} decided: ${outcomeOf(held)}`);
     return true;
   }
   if (held && (!agrees || held.approved > approved) && (held.reviewer !== name || panel.isOvertaken)) {
-    const theirs = `${held.reviewer} ${held.approved ? "approved" : "decided"} “${item.text}” on ${localTime(held.time)}: ${outcomeOf(held)}.`;
+    const theirs = `${held.reviewer} ${held.approved ? "approved" : "decided"} ${quoted(item.text)} on ${localTime(held.time)}: ${outcomeOf(held)}.`;
     const ours = agrees ? "You take the approval back." : `Your decision: ${outcomeOf(wanted)}.`;
     const { seen } = item, overrules = await confirmed([theirs, held.comment && `“${held.comment}”`, ours], "Overrule", "Keep theirs");
     if (!overrules) return overrules !== null && wanted.decision !== "review";
@@ -74,7 +74,7 @@ async function save(item, wanted, name) {
       ...{ decision: wanted.decision, concepts: wanted.concepts.map(asChoice), proposed: { concept_id, confidence } },
     });
     remember({ id: made.id, number: item.number });
-    say(`“${text}”: ${outcomeOf(made)}${approved ? ", approved" : ""}`);
+    say(`${quoted(text)}: ${outcomeOf(made)}${approved ? ", approved" : ""}`);
     const concept_name = made.concepts.map((concept) => concept.concept_name).join("|");
     list.update({ ...item, seen: made.id, status: made.decision, concept_name, decision: made });
     return true;
@@ -96,7 +96,7 @@ export function decideList() {
     form.reset();
     form.querySelector("h2").textContent = `Decide ${counted(texts, "text")} (${counted(rows, "row")}) at once`;
     form.querySelector("table").replaceChildren(
-      ...items.map((item) => line(titleOf(item), answerOf(item), !item.plain && item.status !== "no_match" && "flagged")),
+      ...items.map((item) => line(titleOf(item), answerOf(item), percent(item.confidence), !item.plain && item.status !== "no_match" && "flagged")),
       ...(texts > items.length ? [line(`and ${number(texts - items.length)} more`)] : []),
     );
     const but = plain < texts ? `, but for the ${number(texts - plain)} with a flag or no match` : "";
@@ -123,7 +123,7 @@ export function undo() {
     try {
       const { text, undone, kept } = await post(path, { reviewer: name });
       const others = kept ? ` ${counted(kept, "text")} decided again since stayed as decided.` : "";
-      say(last.batch ? `Undid ${counted(undone, "decision")}.${others}` : `Undid the decision on “${text}”.`);
+      say(last.batch ? `Undid ${counted(undone, "decision")}.${others}` : `Undid the decision on ${quoted(text)}.`);
     } catch (error) {
       if (error.status === 0 || error.status >= 500) throw error;  // The step may be tried again.
       say(error.message, true);

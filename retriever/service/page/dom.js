@@ -26,6 +26,9 @@ export const localTime = (iso) => new Date(iso).toLocaleString(undefined, { date
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
+// A long text is cut, so that what is said about it stays in view.
+export const quoted = (text) => `“${text.replace(/^(.{60}).{2,}$/su, "$1…")}”`;
+
 export function percent(share) {
   if (share === null || share === undefined) return "";
   return share < 0.005 ? "<1%" : share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;

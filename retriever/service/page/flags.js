@@ -12,7 +12,7 @@ export const FLAGS = {
   opposite: "The text and the concept may differ in direction, side or number.",
   several_findings: "The text may hold several findings. Add a concept for each.",
   shared_name: "Several concepts have this name.",
-  examples_disagree: "This text was coded in different ways before.",
+  examples_disagree: "The text that it matches was coded to several concepts before.",
   examples_contradict_term: "Earlier coding disagrees with the ontology's own term.",
   overruled_example: "This text was once coded to another concept, which all other evidence contradicts.",
   abbreviation: "It matches an abbreviation, but is not written as one.",

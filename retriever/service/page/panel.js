@@ -1,7 +1,7 @@
 // The text in hand: what is known of it, its candidates, the search, and the concepts chosen so far.
 
 import { get } from "./api.js";
-import { $, ask, counted, element, localTime, markSelected, percent, say } from "./dom.js";
+import { $, ask, counted, element, localTime, markSelected, percent, quoted, say } from "./dom.js";
 import { explain } from "./flags.js";
 
 // A text must stand this long before a key can decide on it, so that a key that is hit twice decides once.
@@ -68,6 +68,7 @@ export class Panel {
     Object.assign(this, { file, isTouched: false, isOvertaken: false });
     this.#added = new Map();
     this.#describe(listed);
+    $("text").scrollTop = $("about").scrollTop = 0;
     $("candidates").replaceChildren();
     $("chosen").textContent = $("comment").value = "";
     const item = await get(`files/${file}/items/${listed.number}`);
@@ -233,7 +234,7 @@ function candidateRow(concept, at, { result, audit }) {
   const isProposal = !concept.found_by && concept.concept_id === result.concept_id;
   const code = [details.vocabulary_id, details.concept_code].filter(Boolean).join(" ");
   const kind = [code, details.domain_id, details.concept_class_id, details.semantic_types];
-  const matched = concept.matched_text && concept.matched_source !== "name" && `${concept.matched_source} “${concept.matched_text}”`;
+  const matched = concept.matched_text && concept.matched_source !== "name" && `${concept.matched_source} ${quoted(concept.matched_text)}`;
   // The index has learned the coding that an audit doubts, so its scores would mislead.
   const roles = [audit[0]?.proposal[concept.concept_id] !== undefined && "proposed", audit.some((note) => concept.concept_id in note.coded) && "as coded"];
   const share = audit.length ? roles.map((role) => line(role)) : [percent(isProposal ? result.confidence : concept.score), line(isProposal && "confidence")];

@@ -9,12 +9,12 @@ const sum = (counts, names) => names.reduce((total, name) => total + (counts[nam
 export const progress = ({ statuses }) =>
   `${number(sum(statuses, OPEN))} to review, ${number(statuses.auto ?? 0)} auto, ${number(sum(statuses, DECIDED))} decided`;
 
-// `files` has the newest first. Those of one name are numbered from the oldest.
+// `files` has the newest first. Those of one name are numbered from the oldest, in front, where a long name cannot hide it.
 export function showFiles(files, chosen) {
   const options = files.map((file) => {
     const alike = files.filter(({ name }) => name === file.name).reverse();
-    const copy = alike.length > 1 ? ` (${alike.indexOf(file) + 1})` : "";
-    return element("option", { value: file.id }, `${file.name}${copy} · ${localTime(file.uploaded)}`);
+    const copy = alike.length > 1 ? `(${alike.indexOf(file) + 1}) ` : "";
+    return element("option", { value: file.id }, `${copy}${file.name} · ${localTime(file.uploaded)}`);
   });
   // Replacing the options would close the menu while someone is choosing from it.
   const values = (list) => [...list].map((option) => option.value).join();
