@@ -1,5 +1,6 @@
 """The public face of an index: build, save, load, normalize, and learn from further coded texts."""
 
+import os
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -110,13 +111,13 @@ class Normalizer:
         )
         if output is None:
             return cls(Engine(build(inputs)), device)
-        build_in(Path(output), inputs, overwrite=overwrite)
+        build_in(as_path(output, "output"), inputs, overwrite=overwrite)
         return cls.load(output, device=device)
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "cpu") -> Self:
         """Open the index folder at `path`, with its encoder on `device`."""
-        saved, bundle = SavedIndex.load(Path(path), device)
+        saved, bundle = SavedIndex.load(as_path(path, "path"), device)
         normalizer = cls(Engine(bundle), device)
         normalizer._snapshot, normalizer._snapshot_of = saved, bundle
         return normalizer
@@ -124,7 +125,7 @@ class Normalizer:
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a self-contained index folder at `path`. `overwrite` replaces an index, and never anything else."""
         bundle = self._engine.bundle
-        Engine(bundle).save(Path(path), overwrite=overwrite)
+        Engine(bundle).save(as_path(path, "path"), overwrite=overwrite)
         self._snapshot, self._snapshot_of = SavedIndex.of(Path(path), self._device), bundle
 
     @property
@@ -212,7 +213,7 @@ class Normalizer:
         documents: Iterable[str | None] | None,
         *,
         nested: bool = False,
-        train: str | Path | Iterable[str | Path] = (),
+        train: str | Path | Iterable[str | Path] | None = (),
         **options: Any,
     ) -> "Annotations":
         """Find the concepts that whole documents mention, and whether the patient has each.
@@ -235,7 +236,7 @@ class Normalizer:
         from retriever.annotate.learning import learned_from
 
         annotator = Annotator(self._engine, QueryOptions.from_python(**options), nested)
-        corpora = [train] if isinstance(train, str | Path) else train
+        corpora = [] if train is None else [as_path(each, "train") for each in _several(train)]
         return learned_from(annotator, corpora).annotate_texts(_several(documents))
 
     def encode(self, texts: Iterable[str | None] | None) -> Vectors:
@@ -266,6 +267,13 @@ class Normalizer:
     def calibrate(self, sample: Examples, *, context: str | Iterable[str] = ()) -> None:
         """Set the confidence and the thresholds by labelled texts that are not among the examples. `save` keeps it."""
         self._engine.calibrate(given_examples(sample, context))
+
+
+def as_path(given: object, argument: str) -> Path:
+    """Check that the value of a public function's `argument` is a path."""
+    if not isinstance(given, str | os.PathLike):
+        raise RetrieverError(f"`{argument}` must be a path, not {type(given).__name__}.")
+    return Path(given)
 
 
 def _several(texts: Any) -> Iterable[Any]:

@@ -18,6 +18,7 @@ from retriever.io.tables import Batch, merge_headers
 from retriever.io.tables.headers import quote_names
 from retriever.io.tables.parquet_reader import repeat_rows
 from retriever.io.tables.parquet_writer import arrow_table
+from retriever.normalizer import as_path
 from retriever.runtime.cores import limit_threads
 
 try:
@@ -52,7 +53,7 @@ def normalize(
         index: An index folder on the driver. It is sent to the executors once.
         context: The names of columns, such as a specimen or a unit, that help to choose a text's concept.
         top_k: If given, each row is repeated for its best `top_k` candidates, with a `rank`.
-        **options: Other options of `Normalizer.normalize`, such as `precision`.
+        **options: Other options of `Normalizer.normalize`, such as `precision` and `fast`.
 
     Returns:
         A lazy DataFrame with the columns of `frame`, followed by the result columns of `retriever normalize`.
@@ -71,10 +72,11 @@ def normalize(
     read = [_column_position(frame, name) for name in (column, *names_of(context))]
     request = request_of(top_k, options)
     # A damaged index or a wrong option fails here, once, and not in every task.
-    engine = Engine.load(Path(index))
+    folder = as_path(index, "index")
+    engine = Engine.load(folder, fast=bool(options.get("fast")))
     request.answer(engine, [])
     columns = request.columns(engine)
-    archive = _ship_index(frame.sparkSession.sparkContext, Path(index))
+    archive = _ship_index(frame.sparkSession.sparkContext, folder)
 
     # mapInArrow looks columns up by name, which fails for a name with a dot and for one that occurs twice.
     plain = frame.toDF(*(f"c{number}" for number in range(len(frame.columns))))
@@ -125,7 +127,7 @@ def _ship_index(context: "pyspark.SparkContext", folder: Path) -> str:
 @cache
 def _cached_engine(folder: str) -> Engine:
     """Open an index once in each worker process, which Spark reuses between tasks."""
-    return Engine.load(Path(folder))
+    return Engine.load(Path(folder), fast=True)  # The transformer is loaded by the first task that needs it.
 
 
 def _answer_partition(

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ from samples import ontology_of
 
 import retriever
 from retriever import RetrieverError
+from retriever.batch.frames import request_of
+from retriever.encoders.stored import StoredModel
+from retriever.engine.engine import Engine
 
 # pyspark-client is pyspark without its `core` package. The client's session has no `sparkContext`.
 CLIENT_ONLY = """
@@ -102,6 +106,28 @@ def test_two_workers_open_the_index_once_each_and_agree_with_one_process(spark, 
     )
     coded = normalize(frame.coalesce(1), "text", "labs", context=["fluid", "tube"]).collect()
     assert [(row.fluid, row.concept_id) for row in coded] == [("Urine", "U"), ("Blood", "B")]
+
+    frame = frame.withColumn("text", frame.text.substr(1, 4)).coalesce(1)
+    coded = normalize(frame, "text", "labs", context=["fluid", "tube"], fast=True).collect()
+    contexts = [{"fluid": "Urine", "tube": "1"}, {"fluid": "Blood"}]
+    ask = partial(retriever.Normalizer.load("labs").normalize, ["suga"] * 2, context=contexts)
+    assert [row.score for row in coded] == [found.score for found in ask(fast=True)] != [found.score for found in ask()]
+
+
+def test_fast_mode_loads_no_transformer_in_a_worker(index, monkeypatch):
+    pyspark = pytest.importorskip("pyspark", reason="the extra 'spark' is not installed")
+    import pyarrow as pa
+
+    from retriever import spark
+
+    monkeypatch.setattr(pyspark.SparkFiles, "get", lambda archive: str(index))
+    monkeypatch.setattr(spark, "limit_threads", lambda count: None)
+    monkeypatch.setattr(spark, "_cached_engine", spark._cached_engine.__wrapped__)
+    monkeypatch.setattr(StoredModel, "open", lambda *given: pytest.fail("The transformer was loaded."))
+    request = request_of(None, {"fast": True})
+    names = ["own", *request.columns(Engine.load(index, fast=True)).header]
+    (batch,) = spark._answer_partition("index.zip", request, names, 1, [pa.record_batch({"own": [1], "t": ["a rash"]})])
+    assert batch["concept_id"].to_pylist() == ["012"]
 
 
 def test_client_only_pyspark_gets_the_message_about_spark_connect():

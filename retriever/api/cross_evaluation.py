@@ -14,6 +14,7 @@ from retriever.eval.corpora import Dataset, read_datasets
 from retriever.eval.experiment import Experiment
 from retriever.eval.grid import Grid
 from retriever.eval.systems import STRATEGIES, make_systems
+from retriever.normalizer import as_path
 from retriever.training.settings import DEFAULT_FOLDS, RunOptions
 
 
@@ -71,7 +72,7 @@ def cross_evaluate(
     read = read_datasets(datasets, layout_with(context), names_of(splits))
     main, further = as_ontology(ontology), as_ontologies(pretrain_on)
     systems = make_systems(names_of(models), None, made, names_of(strategies))
-    grid = Grid(main, further, read, systems, as_lexicons(lexicon), Path(work), options, test_sample)
+    grid = Grid(main, further, read, systems, as_lexicons(lexicon), as_path(work, "work"), options, test_sample)
     outside = {name: [source_of(table, "Predictions")] for name, table in (predictions or {}).items()}
     return Experiment(grid, outside, baseline).run()
 

@@ -50,6 +50,10 @@ class Source:
 
 def locate(model: str | Path) -> Source:
     """Tell whether `model` is a hub name, a model folder or an index folder, without downloading anything."""
+    if not isinstance(model, str | os.PathLike):
+        raise RetrieverError(
+            f"A model is a hub name or a folder, not {type(model).__name__}. Save it to a folder first."
+        )
     path = Path(os.path.expanduser(model))  # noqa: PTH111 (pathlib raises for an unknown user)
     if is_index(path):
         stored = read_consistently(path, _verified)

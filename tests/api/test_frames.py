@@ -86,6 +86,17 @@ def test_missing_values_and_numbers_get_answers(normalizer, index):
         assert numbered.normalize("rash", restrict={"subtree": subtree})[0].concept_id == "11"
 
 
+def test_what_is_no_path_is_named(normalizer):
+    for call, message in [
+        (lambda: Normalizer.load(None), "`path` must be a path, not NoneType"),
+        (lambda: normalizer.save(7), "`path` must be a path, not int"),
+        (lambda: normalizer.annotate("rash", train=[7]), "`train` must be a path, not int"),
+        (lambda: Normalizer.build(normalizer.ontology, model=object()), "a hub name or a folder, not object"),
+    ]:
+        with pytest.raises(RetrieverError, match=message):
+            call()
+
+
 def test_examples_may_be_a_frame_or_a_path(index, tmp_path):
     normalizer = Normalizer.build(ontology_of(**{"10": "rash", "11": "fever"}), model=index)
     # With a gap in it, pandas holds a column of codes as floats.
