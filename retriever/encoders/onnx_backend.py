@@ -29,6 +29,8 @@ PROBES = (
     "could not sleep for three nights, and my legs felt like lead " * 60,
 )
 _BATCH_TOKENS = 384
+# onnxruntime maps the weights. Windows cannot delete a mapped file, so an open index could not be trained again.
+_COPY_WEIGHTS = os.name == "nt"
 
 Tokens = tuple[int, ...]
 
@@ -44,6 +46,9 @@ def open_session(graph: Path | bytes, weights: Path | None = None) -> Any:
     options.log_severity_level = 3
     if weights:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(weights))
+        if _COPY_WEIGHTS and (files := {file.name: file.read_bytes() for file in weights.glob("*.safetensors")}):
+            contents = list(files.values())
+            options.add_external_initializers_from_files_in_memory(list(files), contents, list(map(len, contents)))
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 

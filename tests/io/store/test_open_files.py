@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import retriever
+from retriever.encoders import onnx_backend
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="only Linux lists a process's open files")
 
@@ -51,3 +52,14 @@ def test_training_closes_its_files_before_it_removes_them(removed, corpus, index
     retriever.cross_evaluate(corpus / "terms.csv", datasets, models=index, recipes=recipes, strategies="op+ft", folds=0)
     assert removed
     assert not any(removed)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_on_windows_an_open_index_does_not_hold_its_model(dtype, terms, index, tmp_path, monkeypatch):
+    texts, folder = ["weak knee", "rash on my arm"], tmp_path / "copy"
+    built = retriever.Normalizer.build(retriever.Ontology.load(terms), model=index, dtype=dtype)
+    built.save(folder)
+    monkeypatch.setattr(onnx_backend, "_COPY_WEIGHTS", True)
+    normalizer = retriever.Normalizer.load(folder)
+    assert normalizer.encode(texts).tolist() == built.encode(texts).tolist()
+    assert [name for name in held_files() if name.startswith(os.path.realpath(folder / "encoder"))] == []
