@@ -45,6 +45,19 @@ def test_an_added_example_works_in_both_modes_and_after_saving(index, tmp_path):
             assert [result.matched_text for result in found] == ["gone shiny on top", "thinning up there"]
 
 
+def test_fast_mode_heeds_withdrawals_context_and_restrictions(index):
+    normalizer = Normalizer.load(index)
+    contexts = [{"fluid": "Urine"}, {"fluid": "Blood"}]
+    normalizer.add_examples([("sugar", "Asthenia", None, contexts[0]), ("sugar", "Malaise", None, contexts[1])])
+    found = normalizer.normalize(["sugar"] * 2, context=contexts, fast=True)
+    assert [result.concept_name for result in found] == ["Asthenia", "Malaise"]
+    (found,) = normalizer.normalize("weak knees", restrict={"subtree": "012"}, top_k=5, fast=True)
+    assert [candidate.concept_id for candidate in found.candidates] == ["012"]
+    normalizer.withdraw_examples([("weak knees", "Asthenia")])
+    (found,) = normalizer.normalize("weak knees", sources=["example"], top_k=5, fast=True)
+    assert {candidate.matched_text for candidate in found.candidates} & {"weak knees"} == set()
+
+
 def test_each_mode_is_calibrated_by_its_own_answers(index):
     normalizer = Normalizer.load(index)
     random = Random(0)
