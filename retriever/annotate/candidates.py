@@ -55,4 +55,5 @@ def propose(knowledge: Knowledge, words: Sequence[Word]) -> list[Proposal]:
 
 def _repeats(span: Span, words: Sequence[Word]) -> bool:
     """Whether a word of a span with a gap adds nothing to the others, as in "cataract ... cataract"."""
-    return bool(span.own) and sum(len(words[at].meanings) for at in span.places) > len(span.meanings)
+    meanings = [meaning for at in span.places for meaning in words[at].meanings] if span.own else []
+    return len(meanings) > len(set(meanings))

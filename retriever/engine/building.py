@@ -75,6 +75,7 @@ class Inputs:
     scratch: Path | None = None  # A folder for the large arrays, from which a stopped build goes on.
     earlier: Sequence[Path] = ()  # Folders that may hold an index with vectors to reuse.
     approved: Sequence[ApprovedTerm] = ()
+    fast: bool = True  # Whether the index gets a fast mode.
 
     @classmethod
     def of(cls, ontology: Ontology, examples: Sequence[Example], options: BuildOptions) -> "Inputs":
@@ -92,7 +93,7 @@ def build(inputs: Inputs, held_out: HeldOut | None = None) -> IndexBundle:
     bundle = _indexed(inputs)
     examples = held_out and held_out(bundle.index, partial(collect_features, encoder=bundle.encoder))
     bundle = replace(bundle, ranker=_ranker(bundle, inputs, PART, examples, trained=bool(held_out)))
-    if (pieces := find_pieces(inputs.stored, bundle.encoder)) is None:
+    if not inputs.fast or (pieces := find_pieces(inputs.stored, bundle.encoder)) is None:
         return bundle
     index, encoder = distilled(pieces, bundle.index, _plan(inputs))
     examples = held_out and held_out(index, partial(collect_fast_features, pieces))

@@ -89,7 +89,7 @@ class IndexBundle:
             raise RetrieverError("This index answers with a trained head, which has no fast mode. Leave out --fast.")
         raise RetrieverError(
             "This index has no static encoder, which --fast needs. Run build-index again with the same ontology and "
-            "examples, and with this index as --model, so that its encoder and vectors are reused."
+            "examples, any added ones too, and with this index as --model, so that its encoder and vectors are reused."
         )
 
     @property

@@ -38,6 +38,9 @@ class QueryOptions:
     def __post_init__(self) -> None:
         if not (isinstance(self.top_k, Integral) and 1 <= self.top_k <= MAX_TOP_K):
             raise RetrieverError(f"top_k must be a whole number from 1 to {MAX_TOP_K:,}, not {self.top_k!r}.")
+        for name in ("split_composites", "fast"):
+            if getattr(self, name) not in (True, False, None):
+                raise RetrieverError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if self.ranker not in (None, *RANKERS):
             raise RetrieverError(f"Unknown ranker {self.ranker!r}. Choose {', '.join(RANKERS)}.")
         if not (isinstance(self.precision, Real) and 0 < self.precision < 1):

@@ -127,7 +127,7 @@ class Grid:
     def _indexed(self, model: StoredModel, examples: Sequence[Example], system: System) -> Engine:
         """Build an index with the examples as entries, without training the model any further."""
         coded, lexicon = code_examples(examples, Labels(self.ontology)), self.lexicon(system)
-        inputs = Inputs(self.ontology, examples, coded, lexicon, model, "auto", self.options.device)
+        inputs = Inputs(self.ontology, examples, coded, lexicon, model, "auto", self.options.device, fast=False)
         part = None if system.recipe.head == "contrastive" else model.head
         return Engine(build_with_head(inputs, part, lambda _: ()) if part else build(inputs))
 
@@ -162,7 +162,7 @@ class Grid:
             from retriever.training.run import train
 
             resume = index.with_name(f"{index.name}.training").exists()
-            train(job, index, replace(self.options, resume=resume))
+            train(job, index, replace(self.options, resume=resume, fast=False))
 
     def _basis(self, system: System, split: Split) -> dict[str, Any]:
         """Everything that decides a cell's results. Its hash names the cell's folder."""

@@ -28,7 +28,7 @@ def describe_files(examples: Sequence[Example]) -> list[dict[str, Any]]:
 def provenance_lines(about: Mapping[str, Any]) -> Iterator[str]:
     """Word the `model`, `ontology`, `lexicon` and `test` of an evaluation."""
     model = about["model"]
-    yield f"model     {model['name']}, {model['training']}, {model['dtype']}"
+    yield f"model     {model['name']}, {model['training']}, {'fast mode' if model['fast'] else model['dtype']}"
     yield f"ontology  {ontology_words(about['ontology'])}"
     yield f"lexicon   {lexicon_words(about['lexicon'])}"
     yield f"test      {', '.join(map(file_words, about['test']))}"

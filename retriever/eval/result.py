@@ -75,7 +75,7 @@ class Evaluation:
         self._train, self._index, bundle = train, index, engine.bundle
         scores = full_scores(judged, options.precision)
         self._values: dict[str, Any] = scores | {
-            "model": describe_model(bundle.stored),
+            "model": describe_model(bundle.stored) | {"fast": options.fast},
             "ontology": bundle.about["ontology"],
             "lexicon": describe_lexicon(bundle.about.get("lexicon")),
             "test": describe_files([row.example for row in judged]),

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -138,7 +139,7 @@ class _Run:
         if stored.head:
             bundle = build_with_head(inputs, stored.head, partial(self._held_out, last=last))
         else:
-            bundle = build(inputs, held_out)
+            bundle = build(replace(inputs, fast=options.fast), held_out)
         Engine(bundle).save(output, overwrite=options.overwrite)
 
     def _held_out(self, index: Index, last: StageData) -> list[LabelledQuery]:

@@ -20,6 +20,7 @@ class RunOptions:
     resume: bool = False
     overwrite: bool = False
     folds: int = DEFAULT_FOLDS
+    fast: bool = True  # Whether the index gets a fast mode.
 
     def __post_init__(self) -> None:
         if self.search not in SEARCHES:

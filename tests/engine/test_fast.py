@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from tokenizers import Tokenizer
 
-from retriever import Normalizer, Ontology, RetrieverError
+from retriever import Normalizer, Ontology, RetrieverError, evaluate
 from retriever.engine.engine import Engine
 
 TEXTS = ["weak knee", "feel like crud", "hair loss", "rash on my arm", "头痛", "?"]
@@ -66,6 +66,14 @@ def test_each_mode_is_calibrated_by_its_own_answers(index):
     bundle = normalizer._engine.bundle
     assert len(bundle.fast.ranker.record.rows) == len(bundle.ranker.record.rows) == len(sample)
     assert bundle.fast.ranker.record.confidence != bundle.ranker.record.confidence
+
+
+def test_scores_say_which_mode_gave_them(index):
+    normalizer = Normalizer.load(index)
+    said = [repr(evaluate(normalizer, [("a rash", "012")], fast=mode)) for mode in (False, True)]
+    assert ["fast mode" in each for each in said] == [False, True]
+    with pytest.raises(RetrieverError, match="fast must be True or False"):
+        normalizer.normalize("a rash", fast="no")
 
 
 def test_an_index_without_a_static_encoder_says_how_to_get_one(index, run, terms):

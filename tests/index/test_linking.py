@@ -52,6 +52,12 @@ def test_the_senses_that_the_ontology_has_words_for_go_first():
     assert {(e.concept_id, e.scope) for e in linked.entries if e.folded == "dc"} == {("B", "exact"), ("A", "related")}
 
 
+def test_shorthand_that_says_how_names_no_concept(monkeypatch):
+    shorthand = [Shorthand("PO", ("by mouth",)), Shorthand("MO", ("mouth",))]
+    monkeypatch.setattr(linking, "builtin_lexicon", lambda: Lexicon(ROWS, shorthand, WORDS))
+    assert {text for text, concept, _ in phrases_of(A="Mouth", B="Cough", C="Gout") if concept == "A"} == {"mo"}
+
+
 def test_a_teams_own_rows_outrank_the_built_in_ones_and_may_give_an_id(tmp_path, caplog):
     (path := tmp_path / "ours.csv").write_text("terms,phrases\nG1,barking\nScurvy,loose teeth\n")
     found = phrases_of(LexiconChoice.of(path), A="Cough", G1="Gout")
