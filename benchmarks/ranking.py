@@ -1,4 +1,4 @@
-"""The whole system on each corpus with a trained encoder and no lexicon, as a Markdown table.
+"""The whole system on each corpus with a trained encoder, as a Markdown table.
 
 CADEC and SMM4H go through `cross-eval`. Every result is kept in --work, so repeating the command resumes it.
 """
@@ -23,22 +23,20 @@ def line(*cells: str) -> None:
 
 
 def reactions(data: Path, work: Path) -> None:
-    grid = [data / "reactions/vocabulary.tsv", "--pretrain-on", "hpo", "--work", work, "--json"]
+    grid = [data / "reactions/vocabulary.tsv", "--work", work, "--json"]
     grid += ["--dataset", f"CADEC={data / 'cadec'}", "--dataset", f"SMM4H={data / 'smm4h'}"]
-    grid += ["--strategy", "op+ft", "--lexicon", "none"]
-    for splits, only in (("three splits", []), ("`run_0`", ["--split", "run_0"])):
-        for row in json.loads(retriever("cross-eval", *grid, *only))["rows"]:
-            if row["ranking"] == "full":
-                shares = [row[subset]["accuracy"]["mean"] for subset in ("overall", "out", "new_text")]
-                shares += [row["auto_coverage"], row["auto_precision"]]
-                name = row["train"] + (f" to {row['test']}" if row["test"] != row["train"] else "")
-                line(f"{name}, {splits}", row["strategy"], *map(percent, shares), f"{row['calibration_error']:.3f}")
+    for row in json.loads(retriever("cross-eval", *grid, "--strategy", "op+ft", "--split", "run_0"))["rows"]:
+        if row["ranking"] == "full":
+            shares = [row[subset]["accuracy"]["mean"] for subset in ("overall", "out")]
+            shares += [row["auto_coverage"], row["auto_precision"]]
+            name = row["train"] + (f" to {row['test']}" if row["test"] != row["train"] else "")
+            line(f"{name}, `run_0`", row["strategy"], *map(percent, shares), f"{row['calibration_error']:.3f}")
 
 
 def pretrained(work: Path) -> Path:
     folder = work / "hpo.idx"
     if not (folder / "manifest.json").exists():
-        retriever("train", "hpo", "--lexicon", "none", "-o", folder, "--resume")
+        retriever("train", "hpo", "-o", folder, "--resume")
     return folder
 
 
@@ -46,7 +44,7 @@ def scores(task: Task, strategy: str, work: Path) -> dict:
     kept = work / f"{task.name} {strategy}.json"
     if not kept.exists():
         inputs = [task.ontology, *(word for file in task.examples for word in ("--examples", file))]
-        inputs += ["--model", pretrained(work), "--lexicon", "none"]
+        inputs += ["--model", pretrained(work)]
         with TemporaryDirectory(dir=work) as scratch:
             command = ["train", "--strategy", "ft"] if strategy == "op+ft" else ["build-index"]
             retriever(*command, *inputs, "-o", Path(scratch) / "index")
@@ -61,15 +59,15 @@ def main() -> None:
     arguments = options.parse_args()
     work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
-    line("Test set", "Encoder", "Overall", "OUT", "New text", "Share `auto`", "Its precision", "Calibration error")
-    print("|" + "---|" * 8)
+    line("Test set", "Encoder", "Overall", "OUT", "Share `auto`", "Its precision", "Calibration error")
+    print("|" + "---|" * 7)
     for corpus in arguments.corpus or CORPORA:
         if corpus == "reactions":
             reactions(arguments.data, work)
             continue
         (task,) = tasks(corpus, arguments.data, work)
         run = scores(task, TRAINING[corpus], work)
-        shares = [run[subset]["accuracy"] for subset in ("overall", "out", "new_text")]
+        shares = [run[subset]["accuracy"] for subset in ("overall", "out")]
         shares += [run["auto"]["coverage"], run["auto"]["precision"]]
         line(corpus, TRAINING[corpus], *map(percent, shares), f"{run['calibration']['error']:.3f}")
 
