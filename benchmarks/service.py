@@ -103,6 +103,7 @@ def page(port: int, texts: list[str], scratch: Path) -> None:
         expect(tab.locator("#welcome")).to_be_visible()
         tab.keyboard.press("o")
         tab.locator("[name=file]").set_input_files(scratch / "rows.csv")
+        expect(tab.locator("#preview")).to_be_visible()
         tab.locator("#upload-dialog .primary").focus()
         start, first = time.perf_counter(), step("Enter")
         during = median(step("Enter") for _ in range(10))
@@ -124,8 +125,6 @@ def main() -> None:
             data / "reactions/vocabulary.tsv",
             "--examples",
             data / "cadec/run_0/train.csv",
-            "--lexicon",
-            "none",
             "-o",
             index,
         )
