@@ -151,7 +151,8 @@ class ReviewSession:
     def _warmed_up_basis(self) -> str:
         """Answer a text, so that the first real query is as quick as any. Give what identifies the index's answers."""
         self.propose([Text("pain")])
-        return json.dumps([self.engine.bundle.fingerprint, self.options.precision, self.options.fast])
+        mode = ["fast"] if self.options.fast else []  # Uploads of the first release have a basis without it.
+        return json.dumps([self.engine.bundle.fingerprint, self.options.precision, *mode])
 
     def _under_any_code(self, key: Key) -> dict[str, Decision]:
         """Give the decisions on a text in its context, by source code."""
